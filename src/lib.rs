@@ -1,0 +1,8 @@
+//! Beltline turns a GitHub Projects board into a software factory.
+//! `docs/architecture.md` shows the modules and one card's way through them.
+
+pub mod cli;
+pub mod clock;
+
+#[cfg(feature = "sandbox")]
+pub mod sandbox;

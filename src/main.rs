@@ -1,0 +1,5 @@
+//! The `beltline` binary.
+
+fn main() -> std::process::ExitCode {
+    beltline::cli::main()
+}

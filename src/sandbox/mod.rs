@@ -1,0 +1,1 @@
+//! A small local GitHub, for rehearsing a factory and for tests.

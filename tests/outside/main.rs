@@ -1,0 +1,1 @@
+//! Checks against programs and contracts that other people wrote. `.ci/run` installs them.

@@ -1,0 +1,1 @@
+//! Stories: the real App and runner against the sandbox.
