@@ -1,1 +1,3 @@
 //! Checks against programs and contracts that other people wrote. `.ci/run` installs them.
+
+mod tools;
