@@ -3,6 +3,7 @@
 
 pub mod cli;
 pub mod clock;
+pub mod templates;
 
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
