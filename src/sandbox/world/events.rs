@@ -1,0 +1,95 @@
+//! What a verb announces. Each event is one kind of webhook.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use git2::Oid;
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::{
+    AccountId, Caller, CommentId, InstallationId, IssueId, ItemId, RepoId, ReviewId, RunId, World,
+};
+use crate::sandbox::Delivery;
+
+/// `extra` is an object of the payload's fields that belong to that action alone, such as `changes`, or null.
+#[derive(Clone, Debug)]
+pub enum Event {
+    Installation {
+        action: &'static str,
+        installation: InstallationId,
+    },
+    InstallationRepos {
+        action: &'static str,
+        installation: InstallationId,
+        repos: BTreeSet<RepoId>,
+    },
+    Member {
+        action: &'static str,
+        repo: RepoId,
+        member: AccountId,
+    },
+    /// `issues` or `pull_request`, whichever it is.
+    Issue {
+        action: &'static str,
+        issue: IssueId,
+        extra: Value,
+    },
+    Label {
+        action: &'static str,
+        issue: IssueId,
+        label: super::LabelId,
+    },
+    Transfer {
+        from: IssueId,
+        to: IssueId,
+    },
+    Comment {
+        action: &'static str,
+        comment: CommentId,
+        extra: Value,
+    },
+    Review {
+        review: ReviewId,
+    },
+    Item {
+        action: &'static str,
+        item: ItemId,
+        extra: Value,
+    },
+    Run {
+        action: &'static str,
+        run: RunId,
+    },
+    Push {
+        repo: RepoId,
+        name: String,
+        before: Option<Oid>,
+        after: Option<Oid>,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    subscribers: Vec<mpsc::UnboundedSender<Delivery>>,
+    pending: Arc<()>,
+}
+
+impl World {
+    /// Every webhook that the App is due from now on, in order.
+    pub fn subscribe(&mut self) -> mpsc::UnboundedReceiver<Delivery> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.outbox.subscribers.push(sender);
+        receiver
+    }
+
+    pub(in crate::sandbox) fn has_undelivered(&self) -> bool {
+        Arc::strong_count(&self.outbox.pending) > 1
+    }
+
+    /// Call it while the subject still exists: the payload is made at once.
+    pub(super) fn emit(&mut self, sender: Caller, event: Event) {
+        tracing::trace!(?sender, ?event);
+        self.changed();
+    }
+}

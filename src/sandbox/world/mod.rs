@@ -1,0 +1,120 @@
+//! Everything that the sandbox knows, and the verbs that change it.
+//! A [`World`] reads as a [`State`]; it changes only through verbs, which check the caller and emit the webhooks.
+
+mod access;
+mod accounts;
+mod comments;
+mod error;
+mod events;
+mod ids;
+mod issues;
+mod jobs;
+mod labels;
+mod objects;
+mod projects;
+mod pulls;
+mod refs;
+mod repos;
+mod reviews;
+mod runs;
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use jiff::Timestamp;
+use tempfile::TempDir;
+use tokio::sync::watch;
+
+pub use self::{
+    access::*, accounts::*, comments::*, error::*, events::*, ids::*, issues::*, jobs::*,
+    labels::*, objects::*, projects::*, pulls::*, refs::*, repos::*, reviews::*, runs::*,
+};
+use crate::clock::Clock;
+
+/// The readable side of the world. Every map is in order of creation.
+#[derive(Default)]
+pub struct State {
+    /// Where the API, git and the page are served, without a final slash.
+    pub url: String,
+    pub accounts: BTreeMap<AccountId, Account>,
+    pub installations: BTreeMap<InstallationId, Installation>,
+    pub tokens: BTreeMap<TokenId, Token>,
+    pub repos: BTreeMap<RepoId, Repo>,
+    pub labels: BTreeMap<LabelId, Label>,
+    /// Issues and pull requests, which share their numbers and comments.
+    pub issues: BTreeMap<IssueId, Issue>,
+    pub comments: BTreeMap<CommentId, Comment>,
+    pub reviews: BTreeMap<ReviewId, Review>,
+    pub projects: BTreeMap<ProjectId, Project>,
+    pub items: BTreeMap<ItemId, Item>,
+    pub workflows: BTreeMap<WorkflowId, WorkflowFile>,
+    pub runs: BTreeMap<RunId, Run>,
+    pub jobs: BTreeMap<JobId, Job>,
+    pub artifacts: BTreeMap<ArtifactId, Artifact>,
+}
+
+/// The state with its clock, its repositories' folder and its listeners.
+pub struct World {
+    state: State,
+    clock: Clock,
+    folder: TempDir,
+    serial: u64,
+    changes: watch::Sender<u64>,
+    outbox: events::Outbox,
+}
+
+impl Deref for World {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl World {
+    /// A world with the organisation [`ORG`], its people and the App, which is not installed yet.
+    pub(super) fn new(clock: Clock) -> std::io::Result<Self> {
+        let mut world = Self {
+            state: State { url: "http://sandbox.localhost".into(), ..State::default() },
+            clock,
+            folder: tempfile::Builder::new().prefix("beltline-sandbox-").tempdir()?,
+            serial: 0,
+            changes: watch::Sender::new(0),
+            outbox: events::Outbox::default(),
+        };
+        world.add_first_accounts();
+        Ok(world)
+    }
+
+    /// The time in whole seconds, which is all that GitHub keeps.
+    pub fn now(&self) -> Timestamp {
+        let now = self.clock.now();
+        Timestamp::from_second(now.as_second()).unwrap_or(now)
+    }
+
+    pub(super) fn set_url(&mut self, url: String) {
+        self.state.url = url;
+    }
+
+    pub(super) fn changes(&self) -> watch::Receiver<u64> {
+        self.changes.subscribe()
+    }
+
+    fn changed(&self) {
+        self.changes.send_modify(|count| *count += 1);
+    }
+
+    /// No two things share an id, so an id of the wrong kind finds nothing.
+    fn new_id<I: Id>(&mut self) -> I {
+        self.serial += 1;
+        I::from_serial(self.serial)
+    }
+}
+
+fn find<I: Ord, T>(map: &BTreeMap<I, T>, id: I) -> Result<&T> {
+    map.get(&id).ok_or(Error::NotFound)
+}
+
+fn find_mut<I: Ord, T>(map: &mut BTreeMap<I, T>, id: I) -> Result<&mut T> {
+    map.get_mut(&id).ok_or(Error::NotFound)
+}

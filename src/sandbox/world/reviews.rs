@@ -1,0 +1,98 @@
+//! Submitted reviews of pull requests, with their comments on lines.
+
+use git2::Oid;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::error::{check_length, check_present};
+use super::{
+    AccountId, Caller, Error, Event, IssueId, MOST_BODY_CHARACTERS, Result, ReviewCommentId,
+    ReviewId, Scope, State, World,
+};
+
+#[derive(Clone, Debug)]
+pub struct Review {
+    pub id: ReviewId,
+    pub pull: IssueId,
+    pub author: AccountId,
+    pub state: ReviewState,
+    pub body: String,
+    pub commit: Oid,
+    pub comments: Vec<(ReviewCommentId, LineComment)>,
+    pub submitted_at: Timestamp,
+}
+
+/// Written as a review's state, read as the event that submits one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ReviewState {
+    #[serde(rename(deserialize = "APPROVE"))]
+    Approved,
+    #[serde(rename(deserialize = "REQUEST_CHANGES"))]
+    ChangesRequested,
+    #[serde(rename(deserialize = "COMMENT"))]
+    Commented,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct LineComment {
+    pub path: String,
+    pub line: Option<u64>,
+    pub body: String,
+}
+
+impl State {
+    /// Oldest first.
+    pub fn reviews_of(&self, pull: IssueId) -> impl DoubleEndedIterator<Item = &Review> {
+        self.reviews.values().filter(move |review| review.pull == pull)
+    }
+
+    pub fn review_url(&self, review: &Review) -> String {
+        format!("{}#pullrequestreview-{}", self.issue_url(&self.issues[&review.pull]), review.id)
+    }
+}
+
+impl World {
+    /// Reviews the pull request's present head.
+    pub fn add_review(
+        &mut self,
+        caller: Caller,
+        pull: IssueId,
+        state: ReviewState,
+        body: &str,
+        comments: Vec<LineComment>,
+    ) -> Result<ReviewId> {
+        let (issue, found) = self.pull(caller, pull)?;
+        self.allow_taking_part(caller, issue.repo, Scope::PullRequests)?;
+        let (author, commit) = (caller.account(), found.head_sha);
+        if author == issue.author && state != ReviewState::Commented {
+            let verb =
+                if state == ReviewState::Approved { "approve" } else { "request changes on" };
+            return Err(Error::invalid(format!("Review Can not {verb} your own pull request")));
+        }
+        if state != ReviewState::Approved && comments.is_empty() {
+            check_present("PullRequestReview", "body", body)?;
+        }
+        check_length("PullRequestReview", "body", body, MOST_BODY_CHARACTERS)?;
+        let files = self.pull_diff(caller, pull)?;
+        if comments.iter().any(|comment| files.iter().all(|file| file.path != comment.path)) {
+            return Err(Error::invalid("Path could not be resolved"));
+        }
+        let id = self.new_id();
+        let comments = comments.into_iter().map(|comment| (self.new_id(), comment)).collect();
+        let review = Review {
+            id,
+            pull,
+            author,
+            state,
+            body: body.into(),
+            commit,
+            comments,
+            submitted_at: self.now(),
+        };
+        self.state.reviews.insert(id, review);
+        self.touch(pull)?;
+        self.emit(caller, Event::Review { review: id });
+        Ok(id)
+    }
+}
