@@ -8,7 +8,10 @@ use tokio::time::Instant;
 pub enum Clock {
     System,
     /// `origin` plus what Tokio's timer has counted since `start`.
-    Timer { origin: Timestamp, start: Instant },
+    Timer {
+        origin: Timestamp,
+        start: Instant,
+    },
 }
 
 impl Clock {

@@ -1,8 +1,11 @@
 //! Beltline turns a GitHub Projects board into a software factory.
 //! `docs/architecture.md` shows the modules and one card's way through them.
 
+pub mod card;
 pub mod cli;
 pub mod clock;
+pub mod config;
+pub mod github;
 pub mod templates;
 
 #[cfg(feature = "sandbox")]

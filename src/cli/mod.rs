@@ -1,5 +1,7 @@
 //! The command line: one thin file per command.
 
+mod check;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -13,9 +15,25 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Find the mistakes in a factory file
+    Check(check::Args),
+}
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    match Cli::parse().command {}
+    let outcome = match Cli::parse().command {
+        Command::Check(args) => check::run(&args),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    match error.downcast_ref::<crate::config::Problems>() {
+        Some(problems) => eprint!("{problems}"),
+        None => eprintln!("error: {error:#}"),
+    }
+    ExitCode::FAILURE
+}
+
+/// Runs a command that waits on the network or on processes.
+fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    tokio::runtime::Runtime::new()?.block_on(command)
 }

@@ -1,0 +1,67 @@
+//! The recent runs of a whole factory, for the bounds that no single card can show. It is a cache of
+//! records, rebuilt from GitHub after a restart.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::marker::{Kind, Marker, State};
+use super::snapshot::CommentId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub issue: u64,
+    pub marker: Marker,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    records: BTreeMap<CommentId, Entry>,
+    /// Starts whose record is being written, or may have been, by card.
+    reserved: BTreeMap<u64, Entry>,
+}
+
+impl Ledger {
+    /// How far back the day's budget looks.
+    pub const DAY: SignedDuration = SignedDuration::from_hours(24);
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.records.values().chain(self.reserved.values())
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = (CommentId, &Entry)> {
+        self.records
+            .iter()
+            .filter(|(_, entry)| entry.marker.state == State::Open)
+            .map(|(id, entry)| (*id, entry))
+    }
+
+    /// Takes note of a record, if it is a run's.
+    pub fn note(&mut self, id: CommentId, issue: u64, marker: &Marker) {
+        if marker.kind == Kind::Job {
+            self.records.insert(id, Entry { issue, marker: marker.clone() });
+        }
+    }
+
+    /// Counts a start from the moment that it is decided, so that cards decided side by side see each other.
+    pub fn reserve(&mut self, issue: u64, marker: &Marker) {
+        self.reserved.insert(issue, Entry { issue, marker: marker.clone() });
+    }
+
+    pub fn release(&mut self, issue: u64) -> bool {
+        self.reserved.remove(&issue).is_some()
+    }
+
+    /// Frees the place of a run whose record is gone. It still counts as started.
+    pub fn abandon(&mut self, id: CommentId) {
+        if let Some(entry) = self.records.get_mut(&id) {
+            entry.marker.state = State::Closed;
+        }
+    }
+
+    pub fn forget_old(&mut self, now: Timestamp) {
+        self.records.retain(|_, entry| {
+            entry.marker.state == State::Open || entry.marker.started > now - Self::DAY
+        });
+    }
+}

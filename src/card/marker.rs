@@ -1,0 +1,233 @@
+//! The hidden marker that opens every record. This is the stored format: a later release must read
+//! every marker that an earlier one wrote.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::result::{Fault, Usage};
+use super::snapshot::CommentId;
+
+const OPENING: &str = "<!-- beltline ";
+const CLOSING: &str = " -->";
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Marker {
+    pub v: u32,
+    pub tag: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: Kind,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub line: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub station: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub step: usize,
+    /// Empty for a step with one worker.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seat: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub visit: Option<Visit>,
+    pub state: State,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outcome: Option<Outcome>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fault: Option<Fault>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub route: Option<Route>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run: Option<Attempt>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub agent: Option<String>,
+    /// The commit that the step worked on or judged.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub head: Option<String>,
+    /// The commit that the step made.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub commit: Option<String>,
+    pub started: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ended: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Option<Usage>,
+    /// What this record acted on, so that nothing is acted on twice: a command, a request, a review, an issue's text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answers: Vec<String>,
+    /// How many further comments hold the rest of the text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parts: usize,
+    /// Bytes at the start of the text that are there only to make this comment render well.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lead: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub part: Option<Part>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// A step that runs as a job.
+    #[default]
+    Job,
+    /// A step that the App carries out, or a bound that it enforces.
+    Gate,
+    /// A request for, or the grant of, approval of an outsider's text.
+    Trust,
+    /// The App's reply to a command or a request.
+    Reply,
+    /// More of another record's text.
+    Part,
+    /// A problem with the whole factory, as the body of an issue.
+    Notice,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    /// A run is under way.
+    Open,
+    /// A person or a check is awaited; no runner is held.
+    Waiting,
+    #[default]
+    Closed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Pass,
+    Fail,
+    Blocked,
+    Error,
+    Lost,
+    Withdrawn,
+    Limit,
+}
+
+impl Outcome {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Blocked => "blocked",
+            Self::Error => "error",
+            Self::Lost => "lost",
+            Self::Withdrawn => "withdrawn",
+            Self::Limit => "limit",
+        }
+    }
+}
+
+/// What follows a record. It is fixed when the record closes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    Stay,
+    /// The next step.
+    Next,
+    /// The same step once more.
+    Retry,
+    /// The station from its first step.
+    Again,
+    To(Place),
+}
+
+/// A station, by name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub line: String,
+    pub column: String,
+}
+
+/// One stay of a card in a column: the column's option id, and when the Status was set.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Visit {
+    pub option: String,
+    pub at: Timestamp,
+}
+
+/// One attempt of one workflow run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Attempt {
+    pub id: u64,
+    pub attempt: u32,
+}
+
+/// Which further comment of which record this is, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub of: CommentId,
+    pub n: usize,
+}
+
+/// Why a comment that opens like a record cannot be read as one.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it has format version {0}, and this Beltline reads up to version {max}", max = Marker::VERSION)]
+    Newer(u64),
+    #[error("its marker cannot be read ({0})")]
+    Damaged(String),
+}
+
+impl Marker {
+    pub const VERSION: u32 = 1;
+
+    pub fn new(kind: Kind, tag: impl Into<String>, started: Timestamp) -> Self {
+        Self {
+            v: Self::VERSION,
+            kind,
+            tag: tag.into(),
+            started: whole_second(started),
+            ..Self::default()
+        }
+    }
+
+    /// This marker, closed.
+    pub fn closed(self, outcome: Outcome, route: Option<Route>, now: Timestamp) -> Self {
+        Self {
+            state: State::Closed,
+            outcome: Some(outcome),
+            route,
+            ended: Some(whole_second(now)),
+            ..self
+        }
+    }
+
+    /// The marker at byte 0 of a comment, if there is one. Whether it counts depends on who wrote the comment.
+    pub fn read(body: &str) -> Option<Result<Self, Unreadable>> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            v: u64,
+        }
+        let line = body.strip_prefix(OPENING)?.lines().next()?;
+        let json = line.split_once(CLOSING).map_or(line, |(json, _)| json);
+        Some(match serde_json::from_str(json) {
+            Ok(Versioned { v }) if v > Self::VERSION.into() => Err(Unreadable::Newer(v)),
+            _ => serde_json::from_str(json).map_err(|error| Unreadable::Damaged(error.to_string())),
+        })
+    }
+
+    /// The marker as a comment's first line.
+    pub fn write(&self) -> String {
+        let json = serde_json::to_string(self).expect("a marker has only string keys");
+        // These occur only inside JSON strings, where an escape means the same and cannot end the comment.
+        format!("{OPENING}{}{CLOSING}", json.replace('>', "\\u003e").replace('<', "\\u003c"))
+    }
+
+    /// Whether this is the record of a step, as opposed to something said beside the work.
+    pub fn is_step(&self) -> bool {
+        matches!(self.kind, Kind::Job | Kind::Gate)
+    }
+
+    /// Whether two records are for the same seat of the same station.
+    pub fn same_seat(&self, other: &Self) -> bool {
+        self.line == other.line && self.station == other.station && self.seat == other.seat
+    }
+}
+
+fn whole_second(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
+}

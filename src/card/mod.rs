@@ -1,0 +1,35 @@
+//! What a card is: a snapshot of it, the records and commands in its comments, and a job's order and result.
+
+mod clean;
+mod command;
+mod guard;
+mod ledger;
+mod marker;
+mod order;
+mod record;
+mod result;
+mod snapshot;
+
+pub use clean::{clean, clean_line, fenced};
+pub use command::{Command, commands_in};
+pub use guard::{Refusal, refusal};
+pub use ledger::{Entry, Ledger};
+pub use marker::{Attempt, Kind, Marker, Outcome, Part, Place, Route, State, Unreadable, Visit};
+pub use order::{Cited, Order, OrderedWorker, RunTitle, issue_hash};
+pub use record::{Draft, Record, text_of, whole_text};
+pub use result::{
+    Change, Checked, Content, Fault, InvalidResult, Mode, Reported, RunResult, Usage,
+};
+pub use snapshot::*;
+
+/// The branch that holds a card's work.
+pub fn branch_of(issue: u64) -> String {
+    format!("{BRANCH_PREFIX}{issue}")
+}
+
+/// The card whose work a branch holds.
+pub fn issue_of(branch: &str) -> Option<u64> {
+    branch.strip_prefix(BRANCH_PREFIX)?.parse().ok()
+}
+
+const BRANCH_PREFIX: &str = "beltline/issue-";

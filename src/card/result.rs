@@ -1,0 +1,193 @@
+//! A job's result. It is untrusted: the runner and the App both check it with this one type.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunResult {
+    pub outcome: Reported,
+    /// Markdown, for the card.
+    #[serde(default)]
+    pub report: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+
+    // The runner sets the rest, whatever a worker wrote there.
+    /// The kind of an `error`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
+    /// The changes to the order's commit. A rename is a deletion and an addition.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Change>,
+    /// The id of the git tree that `files` give.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reported {
+    Pass,
+    Fail,
+    Blocked,
+    /// The runner's word for a worker that reached no verdict.
+    Error,
+}
+
+/// Why a run reached no verdict, where that changes what happens next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fault {
+    /// The worker ran out of time.
+    Timeout,
+    /// The issue was edited between the order and the job, so no worker started.
+    Edited,
+    /// No record named the run in time, so no worker started.
+    Unclaimed,
+    /// The workflow is missing, disabled or invalid.
+    Workflow,
+    /// The App lacks a permission.
+    Permission,
+    /// The model's key is missing or refused.
+    BadKey,
+    /// The model's account is out of quota or credit.
+    UsageLimit,
+    /// The model's provider is down.
+    Outage,
+}
+
+/// What a run used. A figure that is not known is absent, never zero.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Usage {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turns: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Change {
+    pub path: String,
+    /// For a deletion, the mode that the file had.
+    pub mode: Mode,
+    pub content: Content,
+}
+
+/// The git modes that can be committed; a submodule is not among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    #[serde(rename = "100644")]
+    File,
+    #[serde(rename = "100755")]
+    Executable,
+    #[serde(rename = "120000")]
+    Symlink,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Content {
+    /// UTF-8 without NUL; for a symlink, its target.
+    Text(String),
+    Base64(String),
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidResult(pub String);
+
+/// A result that is well formed and within the limits.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checked(RunResult);
+
+impl std::ops::Deref for Checked {
+    type Target = RunResult;
+    fn deref(&self) -> &RunResult {
+        &self.0
+    }
+}
+
+impl Checked {
+    pub fn into_inner(self) -> RunResult {
+        self.0
+    }
+}
+
+impl RunResult {
+    /// The result's name inside its artifact.
+    pub const FILE: &str = "result.json";
+    pub const MAX_BYTES: usize = 48 << 20;
+    pub const MAX_REPORT_BYTES: usize = 1 << 20;
+    pub const MAX_FILES: usize = 5_000;
+    /// Each binary file costs a request, so there may be fewer of them.
+    pub const MAX_BINARY_FILES: usize = 200;
+
+    pub fn new(outcome: Reported, report: impl Into<String>) -> Self {
+        Self {
+            outcome,
+            report: report.into(),
+            usage: None,
+            fault: None,
+            files: Vec::new(),
+            tree: None,
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Checked, InvalidResult> {
+        if bytes.len() > Self::MAX_BYTES {
+            return Err(InvalidResult("it is larger than 48 MiB".into()));
+        }
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        // A parser's message quotes the offending value, which may be huge.
+        let brief =
+            |error: serde_json::Error| InvalidResult(error.to_string().chars().take(400).collect());
+        serde_json::from_slice::<Self>(json).map_err(brief)?.check()
+    }
+
+    pub fn check(self) -> Result<Checked, InvalidResult> {
+        let binaries =
+            self.files.iter().filter(|file| matches!(file.content, Content::Base64(_))).count();
+        let paths: BTreeSet<&str> = self.files.iter().map(|file| file.path.as_str()).collect();
+        let usage = self.usage.clone().unwrap_or_default();
+        let faults = [
+            (self.report.len() > Self::MAX_REPORT_BYTES, "its report is longer than 1 MiB"),
+            (
+                self.files.len() > Self::MAX_FILES,
+                "it changes more than 5,000 files; ignore generated files in .gitignore",
+            ),
+            (
+                binaries > Self::MAX_BINARY_FILES,
+                "it changes more than 200 binary files; ignore generated files in .gitignore",
+            ),
+            (paths.len() < self.files.len(), "it lists a file twice"),
+            (!self.files.is_empty() && self.tree.is_none(), "it lists files but no tree"),
+            (
+                self.fault.is_some() && self.outcome != Reported::Error,
+                "it has a fault but is not an error",
+            ),
+            (
+                usage.usd.is_some_and(|usd| !(0.0..=1e6).contains(&usd)),
+                "its cost is not between 0 and a million dollars",
+            ),
+            (
+                usage.model.is_some_and(|model| model.len() > 200),
+                "its model's name is longer than 200 bytes",
+            ),
+        ];
+        match faults.iter().find(|(broken, _)| *broken) {
+            Some((_, why)) => Err(InvalidResult((*why).into())),
+            None => Ok(Checked(self)),
+        }
+    }
+}

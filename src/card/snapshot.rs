@@ -1,0 +1,235 @@
+//! A card as one read of GitHub showed it, and the further facts that the rules may ask for.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::marker::{Attempt, Marker, Unreadable, Visit};
+use super::order::RunTitle;
+use super::record::Record;
+use super::result::Checked;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CommentId(pub u64);
+
+impl fmt::Display for CommentId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Who wrote or did something.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Actor {
+    /// This App.
+    App,
+    User(String),
+    /// Any other bot, without `[bot]`.
+    Bot(String),
+    /// A deleted account.
+    Ghost,
+}
+
+impl Actor {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::App => "Beltline",
+            Self::User(login) | Self::Bot(login) => login,
+            Self::Ghost => "ghost",
+        }
+    }
+}
+
+/// Who did something, and when.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Act {
+    pub by: Actor,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Card {
+    /// The node id.
+    pub id: String,
+    pub number: u64,
+    /// The repository's address on the web.
+    pub repository_url: String,
+    pub default_branch: String,
+    pub title: String,
+    pub body: String,
+    pub open: bool,
+    pub author: Actor,
+    /// The last edit of the body.
+    pub edited: Option<Act>,
+    /// The last change of the title.
+    pub renamed: Option<Act>,
+    pub reopened_at: Option<Timestamp>,
+    pub labels: Vec<String>,
+    /// The card on each board that has it.
+    pub items: Vec<Item>,
+    /// All of them, oldest first.
+    pub comments: Vec<Comment>,
+    pub facts: Facts,
+}
+
+impl Card {
+    /// The comments that the App wrote with a marker, oldest first, or the first one that this release cannot read.
+    pub fn records(&self) -> Result<Vec<Record<'_>>, (CommentId, Unreadable)> {
+        let mut records = Vec::new();
+        for comment in self.comments.iter().filter(|comment| comment.author == Actor::App) {
+            let edited_by =
+                comment.editor.as_ref().filter(|editor| **editor != Actor::App).map(Actor::name);
+            match Marker::read(&comment.body) {
+                Some(Ok(marker)) => records.push(Record { comment, marker, edited_by }),
+                // A marker that a person spoilt is as good as deleted.
+                Some(Err(Unreadable::Damaged(_))) if edited_by.is_some() => {}
+                Some(Err(why)) => return Err((comment.id, why)),
+                None => {}
+            }
+        }
+        Ok(records)
+    }
+}
+
+/// A card on one board.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    pub id: String,
+    pub project: String,
+    pub archived: bool,
+    /// The value of each single-select field that has one, by the field's id.
+    pub values: BTreeMap<String, Visit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comment {
+    pub id: CommentId,
+    pub author: Actor,
+    /// Who edited it last, if anyone has.
+    pub editor: Option<Actor>,
+    pub created_at: Timestamp,
+    pub body: String,
+}
+
+/// The board that a line runs on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Board {
+    pub project: String,
+    pub field: String,
+    pub field_name: String,
+    pub columns: Vec<Column>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Column {
+    /// The option's id.
+    pub id: String,
+    pub name: String,
+}
+
+impl Board {
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| crate::config::same_name(&column.name, name))
+    }
+}
+
+/// What has been looked up about a card so far. A key that is absent has not been asked; the
+/// rules ask for what they need.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// Whether each user has write access.
+    pub writers: BTreeMap<String, bool>,
+    /// Each branch's tip, or `None` if there is no such branch.
+    pub branches: BTreeMap<String, Option<Tip>>,
+    /// The pull requests from the card's branch, oldest first.
+    pub pulls: Option<Vec<Pull>>,
+    /// `None` for a run that GitHub does not have.
+    pub runs: BTreeMap<Attempt, Option<Run>>,
+    /// The run that the App started for a record, found by its name.
+    pub searches: BTreeMap<CommentId, Option<Run>>,
+    pub results: BTreeMap<Attempt, Result<Arc<Checked>, Missing>>,
+    /// Runs that people started or ran again for this card.
+    pub requests: Vec<Run>,
+    /// Writes for a record that GitHub has refused since the settle time or longer.
+    pub refused: BTreeMap<CommentId, Refused>,
+}
+
+/// The newest commit of a branch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tip {
+    pub commit: String,
+    pub tree: String,
+    /// The newest commits and their messages, newest first.
+    pub history: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pull {
+    pub id: String,
+    pub number: u64,
+    pub state: PullStatus,
+    pub draft: bool,
+    pub head: String,
+    /// Oldest first.
+    pub reviews: Vec<Review>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum PullStatus {
+    Open,
+    Closed,
+    Merged,
+}
+
+/// A review that approves or requests changes, or did until it was dismissed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Review {
+    pub id: u64,
+    pub author: Actor,
+    pub verdict: ReviewVerdict,
+    pub body: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReviewVerdict {
+    Approved,
+    ChangesRequested,
+    Dismissed,
+}
+
+/// One attempt of a workflow run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub attempt: Attempt,
+    pub title: Option<RunTitle>,
+    /// Who started this attempt.
+    pub started_by: Actor,
+    pub started_at: Timestamp,
+    pub status: RunStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RunStatus {
+    Queued,
+    Running,
+    /// With GitHub's word for the conclusion.
+    Completed(String),
+}
+
+/// Why a completed run has no usable result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Missing {
+    pub why: String,
+    pub log_tail: String,
+}
+
+/// A write that GitHub would not make.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refused {
+    pub message: String,
+    pub fault: Option<super::Fault>,
+}

@@ -1,0 +1,239 @@
+//! The outline of a factory file: agents, the budget, lines and their stations.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::problem::{Problem, Problems};
+use super::step::Step;
+use super::values::{Duration, Form, Located, Name, same_name};
+use super::work::Work;
+
+/// A Beltline factory file.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Factory {
+    /// The agents that stations may use, by name.
+    #[serde(default)]
+    pub agents: BTreeMap<String, Agent>,
+    #[serde(default)]
+    #[schemars(!default)]
+    pub budget: Budget,
+    /// The lines, by name. Each is a row of stations on one board.
+    pub lines: Located<BTreeMap<String, Line>>,
+}
+
+impl Factory {
+    pub const MAX_BYTES: usize = 500 * 1024;
+
+    /// Reads and checks a factory file.
+    pub fn parse(text: &str) -> Result<Self, Problems> {
+        if text.len() > Self::MAX_BYTES {
+            let help = "move long scripts and instructions into files under .github/beltline/";
+            return Err(Problems::new(
+                "",
+                vec![Problem::new(&(0..0), "the file is larger than 500 KiB", help)],
+            ));
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        let options = serde_saphyr::options! {
+            with_snippet: false,
+            strict_booleans: false,
+            budget: serde_saphyr::budget! {
+                max_depth: 32,
+                max_nodes: 200_000,
+                max_total_scalar_bytes: 8 << 20,
+                enforce_alias_anchor_ratio: false,
+            },
+        };
+        let factory: Self = serde_saphyr::from_str_with_options(text, options)
+            .map_err(|error| Problems::new(text, vec![Problem::from_yaml(&error)]))?;
+        let found = super::check::problems(&factory);
+        if found.is_empty() { Ok(factory) } else { Err(Problems::new(text, found)) }
+    }
+
+    pub fn stations(&self) -> impl Iterator<Item = Station<'_>> {
+        self.lines.iter().flat_map(move |(line_name, line)| {
+            line.stations.iter().map(move |work| Station { factory: self, line_name, line, work })
+        })
+    }
+
+    pub fn station(&self, line: &str, column: &str) -> Option<Station<'_>> {
+        let (line_name, line) = self.lines.get_key_value(line)?;
+        let mut stations =
+            line.stations.iter().map(|work| Station { factory: self, line_name, line, work });
+        stations.find(|station| same_name(station.column(), column))
+    }
+
+    /// The name of every secret that some job may be given.
+    pub fn secrets(&self) -> BTreeSet<String> {
+        self.stations().flat_map(Station::steps).flat_map(|step| step.secrets()).collect()
+    }
+}
+
+/// Bounds on what the whole factory may start.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub struct Budget {
+    /// Runs in flight at one time.
+    pub runs_at_once: usize,
+    /// Runs on one card, until a writer comments `/beltline retry`.
+    pub runs_per_card: usize,
+    /// Runs started in any 24 hours.
+    pub runs_per_day: usize,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { runs_at_once: 4, runs_per_card: 30, runs_per_day: 200 }
+    }
+}
+
+/// A coding agent: a command-line program and how to run it.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Agent {
+    pub cli: Located<Cli>,
+    /// The model, by the program's own name for it.
+    pub model: Option<String>,
+    /// For `cli: custom`, the shell command to run.
+    pub command: Option<Name>,
+    /// A file in .github/beltline/ that opens each of this agent's briefs.
+    pub instructions: Option<Name>,
+    /// The labels of the runner to use.
+    pub runs_on: Option<Form<String, Vec<String>>>,
+    /// Environment variables for the worker.
+    pub env: Option<Located<BTreeMap<String, String>>>,
+    /// Repository secrets that the worker gets as environment variables.
+    pub secrets: Option<Vec<Name>>,
+    /// How long the worker may take.
+    pub timeout: Option<Located<Duration>>,
+}
+
+/// An agent program that Beltline knows how to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cli {
+    Claude,
+    Custom,
+}
+
+impl Cli {
+    /// The secrets that the program signs in with; any one of them is enough.
+    pub fn credentials(self) -> &'static [&'static str] {
+        match self {
+            Self::Claude => &["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"],
+            Self::Custom => &[],
+        }
+    }
+}
+
+/// A row of stations on one board.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Line {
+    pub project: Located<ProjectRef>,
+    /// The board's single-select field whose options are the columns. Default: Status.
+    pub field: Option<Name>,
+    /// Settings for every station that does not give its own.
+    pub defaults: Option<Located<Work>>,
+    pub stations: Located<Vec<Located<Work>>>,
+}
+
+impl Line {
+    pub fn field(&self) -> &str {
+        self.field.as_ref().map_or("Status", |field| field)
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &Name> {
+        self.stations.iter().filter_map(|work| work.column.as_ref())
+    }
+}
+
+/// A GitHub project, as OWNER/NUMBER.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct ProjectRef {
+    pub owner: String,
+    pub number: u32,
+}
+
+impl TryFrom<String> for ProjectRef {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let (owner, number) = match text.trim().split('/').collect::<Vec<_>>()[..] {
+            [owner, number] | [_, "", _, "orgs" | "users", owner, "projects", number, ..] => {
+                (owner, number)
+            }
+            _ => ("", ""),
+        };
+        match number.parse() {
+            Ok(number) if !owner.is_empty() => Ok(Self { owner: owner.to_lowercase(), number }),
+            _ => Err(format!(
+                "`{text}` is not a project; write OWNER/NUMBER, such as acme/1, or the board's address"
+            )),
+        }
+    }
+}
+
+impl fmt::Display for ProjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.owner, self.number)
+    }
+}
+
+/// Why a `closes` column closes its cards' issues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Closes {
+    Completed,
+    NotPlanned,
+}
+
+/// `true`, or the reason to close with.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`closes` takes true, false, completed or not-planned")]
+pub enum Closing {
+    Flag(bool),
+    As(Closes),
+}
+
+/// One column of one line, with everything around it that its steps inherit from.
+#[derive(Clone, Copy, Debug)]
+pub struct Station<'a> {
+    pub factory: &'a Factory,
+    pub line_name: &'a str,
+    pub line: &'a Line,
+    pub work: &'a Located<Work>,
+}
+
+impl<'a> Station<'a> {
+    pub fn column(self) -> &'a str {
+        self.work.column.as_ref().map_or("", |column| column.trim())
+    }
+
+    pub fn closes(self) -> Option<Closes> {
+        match *self.work.closes.as_ref()? {
+            Closing::Flag(closes) => closes.then_some(Closes::Completed),
+            Closing::As(reason) => Some(reason),
+        }
+    }
+
+    /// The station's steps in order: those that it lists, itself if it has a worker, or none.
+    pub fn steps(self) -> Vec<Step<'a>> {
+        let works: &[Located<Work>] = match &self.work.steps {
+            Some(steps) => steps,
+            None if self.work.workers().is_empty() => &[],
+            None => std::slice::from_ref(self.work),
+        };
+        works.iter().enumerate().map(|(index, work)| Step::new(self, index, work)).collect()
+    }
+
+    /// Whether the App ever acts on a card for being here.
+    pub fn is_active(self) -> bool {
+        self.closes().is_some() || !self.steps().is_empty()
+    }
+}

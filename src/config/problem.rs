@@ -1,0 +1,131 @@
+//! Mistakes in a factory file, and how they are shown: file, line, the offending text and a remedy.
+
+use std::fmt;
+use std::ops::Range;
+
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report,
+};
+use serde_saphyr::Error;
+
+use super::values::span_of;
+
+/// One mistake.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub message: String,
+    pub span: Range<usize>,
+    pub help: Option<String>,
+}
+
+impl Problem {
+    pub fn new(span: &Range<usize>, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), span: span.clone(), help: Some(help.into()) }
+    }
+
+    /// `word` should have been one of `known`.
+    pub fn unknown<'a>(
+        span: &Range<usize>,
+        what: &str,
+        word: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let known: Vec<&str> = known.into_iter().collect();
+        let help = match nearest(word, known.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if known.is_empty() => format!("no {what} is defined; define it, or remove this"),
+            None => format!("use one of: {}", known.join(", ")),
+        };
+        Self::new(span, format!("unknown {what} `{word}`"), help)
+    }
+
+    pub(super) fn from_yaml(error: &Error) -> Self {
+        let error = error.original_error();
+        let span = error.location().map_or(0..0, span_of);
+        match error {
+            Error::SerdeUnknownField { field, expected, .. } => {
+                Self::unknown(&span, "key", field, expected.clone())
+            }
+            Error::SerdeUnknownVariant { variant, expected, .. } => {
+                Self::unknown(&span, "value", variant, expected.clone())
+            }
+            Error::SerdeMissingField { field, .. } => Self::new(
+                &span,
+                format!("the key `{field}` is missing"),
+                format!("add `{field}:` here"),
+            ),
+            Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => Self::new(
+                &span,
+                "the file is too deeply nested, or too large once its aliases are expanded",
+                "stay within 32 levels and 200,000 values; share settings through `defaults`",
+            ),
+            other => {
+                let message = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+                // The place is shown beside the text, so the parser's own words for it are dropped.
+                let cause =
+                    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+                Self { message: cause.to_owned(), span, help: None }
+            }
+        }
+    }
+}
+
+/// The known word that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let scored =
+        known.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
+    scored
+        .filter(|(score, _)| *score > 0.78)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}
+
+/// Every mistake found in one file. Displays as a compiler would show them.
+#[derive(Clone, Debug)]
+pub struct Problems {
+    pub file: String,
+    pub text: String,
+    pub list: Vec<Problem>,
+}
+
+impl Problems {
+    const SHOWN: usize = 20;
+
+    pub fn new(text: &str, mut list: Vec<Problem>) -> Self {
+        list.sort_by(|a, b| (a.span.start, &a.message).cmp(&(b.span.start, &b.message)));
+        // A mistake in an inherited key is found once for every step that inherits it.
+        list.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+        Self { file: super::FILE.to_owned(), text: text.to_owned(), list }
+    }
+
+    /// The line, from 1, on which a problem starts.
+    pub fn line(&self, problem: &Problem) -> usize {
+        self.text.bytes().take(problem.span.start).filter(|byte| *byte == b'\n').count() + 1
+    }
+}
+
+impl fmt::Display for Problems {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor())
+            .with_wrap_lines(false)
+            .with_context_lines(0);
+        for problem in self.list.iter().take(Self::SHOWN) {
+            let span =
+                problem.span.start.min(self.text.len())..problem.span.end.min(self.text.len());
+            let mut diagnostic =
+                MietteDiagnostic::new(&problem.message).with_label(LabeledSpan::underline(span));
+            diagnostic.help = problem.help.clone();
+            let report = Report::new(diagnostic)
+                .with_source_code(NamedSource::new(&self.file, self.text.clone()));
+            handler.render_report(f, report.as_ref())?;
+            writeln!(f)?;
+        }
+        match self.list.len().saturating_sub(Self::SHOWN) {
+            0 => Ok(()),
+            more => writeln!(f, "  and {more} more"),
+        }
+    }
+}
+
+impl std::error::Error for Problems {}
