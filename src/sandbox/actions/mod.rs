@@ -1,8 +1,18 @@
 //! GitHub Actions in the sandbox: workflow files, their expressions, and runners that execute them
 //! as processes on this machine.
 
-pub mod expression;
+mod attempt;
+mod cancel;
+mod concurrency;
+mod expression;
 mod files;
-pub mod workflow;
+mod jobs;
+mod log;
+mod machine;
+mod process;
+mod runners;
+mod steps;
+mod workflow;
 
+pub use runners::Runners;
 pub use workflow::Workflow;

@@ -17,6 +17,8 @@ pub struct Scope {
     pub contexts: Map<String, Value>,
     pub failed: bool,
     pub cancelled: bool,
+    /// A job that this one needs was skipped, which is neither success nor failure.
+    pub skipped: bool,
 }
 
 impl Scope {
@@ -59,12 +61,16 @@ impl Scope {
     /// Judges an `if`. One that calls no status function also requires `success()`.
     pub fn holds(&self, condition: &Value) -> Result<bool, String> {
         let source = if condition.is_null() { "true".into() } else { text(condition) };
-        let succeeding = !self.failed && !self.cancelled;
+        let succeeding = self.succeeding();
         let expression = match pieces(&source)?.as_slice() {
             [Piece::Code(code) | Piece::Text(code)] => syntax::parse(code)?,
             _ => return Ok(succeeding && !self.render(&source)?.is_empty()),
         };
         Ok((expression.reads_status || succeeding) && truthy(&self.evaluate(&expression.root)?))
+    }
+
+    fn succeeding(&self) -> bool {
+        !(self.failed || self.cancelled || self.skipped)
     }
 
     fn evaluate(&self, node: &Node) -> Result<Value, String> {
@@ -128,7 +134,7 @@ impl Scope {
         let lower = |value| text(value).to_lowercase();
         Ok(match (name, arguments) {
             ("always", _) => true.into(),
-            ("success", _) => (!self.failed && !self.cancelled).into(),
+            ("success", _) => self.succeeding().into(),
             ("failure", _) => self.failed.into(),
             ("cancelled", _) => self.cancelled.into(),
             ("contains", [Value::Array(items), item]) => {
