@@ -1,0 +1,77 @@
+//! actionlint, zizmor and shellcheck on the workflows and the action, as a user's repository gets them.
+
+use std::fs;
+use std::path::Path;
+use std::process::Output;
+
+use beltline::templates;
+use serde_json::Value;
+
+use crate::tools::Home;
+
+const ACTION: &str = include_str!("../../action.yml");
+
+/// A home that is also a repository with both workflows and the action.
+fn repository() -> Home {
+    let home = Home::fresh();
+    fs::create_dir_all(home.path().join(".github/workflows")).unwrap();
+    fs::create_dir(home.path().join(".git")).unwrap();
+    for (path, text) in templates::workflows(templates::PLACEHOLDER_SOURCE, &["NPM_TOKEN".into()]) {
+        fs::write(home.path().join(path), text).unwrap();
+    }
+    fs::write(home.path().join("action.yml"), ACTION).unwrap();
+    home
+}
+
+fn assert_clean(output: &Output) {
+    let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{out}{err}");
+}
+
+#[test]
+fn actionlint_objects_only_to_the_cache_mode_key_which_is_newer_than_it() {
+    let home = repository();
+    let output = home.command("actionlint").args(["-format", "{{json .}}"]).output().unwrap();
+    let findings: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
+    let findings: Vec<_> = findings
+        .iter()
+        .map(|found| {
+            (
+                found["filepath"].as_str().unwrap(),
+                found["message"].as_str().unwrap().split(". ").next().unwrap(),
+            )
+        })
+        .collect();
+    let unknown = r#"unexpected key "cache-mode" for "workflow" section"#;
+    assert_eq!(findings, [(templates::STATION_PATH, unknown), (templates::CALLER_PATH, unknown)]);
+}
+
+#[test]
+fn zizmor_finds_nothing_in_the_workflows_or_the_action() {
+    let home = repository();
+    let files = ["action.yml", templates::CALLER_PATH, templates::STATION_PATH];
+    assert_clean(
+        &home
+            .command("zizmor")
+            .args(["--offline", "--strict-collection"])
+            .args(files)
+            .output()
+            .unwrap(),
+    );
+}
+
+#[test]
+fn shellcheck_finds_nothing_in_the_install_script_or_the_actions_steps() {
+    let home = Home::fresh();
+    let action: Value = serde_saphyr::from_str(ACTION).unwrap();
+    let mut scripts = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("action/install.sh")];
+    for script in
+        action["runs"]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str())
+    {
+        let file = home.path().join(format!("step-{}", scripts.len()));
+        fs::write(&file, script).unwrap();
+        scripts.push(file);
+    }
+    assert!(scripts.len() > 1);
+    assert_clean(&home.command("shellcheck").arg("--shell=bash").args(scripts).output().unwrap());
+}
