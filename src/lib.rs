@@ -6,6 +6,7 @@ pub mod cli;
 pub mod clock;
 pub mod config;
 pub mod github;
+pub mod runner;
 pub mod templates;
 
 #[cfg(feature = "sandbox")]

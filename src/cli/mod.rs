@@ -1,6 +1,7 @@
 //! The command line: one thin file per command.
 
 mod check;
+mod job;
 
 use std::process::ExitCode;
 
@@ -18,12 +19,15 @@ struct Cli {
 enum Command {
     /// Find the mistakes in a factory file
     Check(check::Args),
+    /// Run one step of a station's job; the action calls this
+    Job(job::Args),
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(&args),
+        Command::Job(args) => block_on(job::run(args)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     match error.downcast_ref::<crate::config::Problems>() {

@@ -32,7 +32,10 @@ impl Turn {
 
     /// Hands in the result, as Claude Code asks for it when given a schema.
     pub fn report(outcome: &str, report: &str) -> Self {
-        Self::Call { tool: "StructuredOutput", input: json!({ "outcome": outcome, "report": report }) }
+        Self::Call {
+            tool: "StructuredOutput",
+            input: json!({ "outcome": outcome, "report": report }),
+        }
     }
 }
 
@@ -52,7 +55,8 @@ struct Script {
 impl Model {
     /// After its last turn the model only says that it is done.
     pub async fn start(turns: impl IntoIterator<Item = Turn>) -> Self {
-        let script = Arc::new(Script { turns: turns.into_iter().collect(), requests: Mutex::default() });
+        let script =
+            Arc::new(Script { turns: turns.into_iter().collect(), requests: Mutex::default() });
         let router = Router::new().route("/v1/messages", post(answer)).with_state(script.clone());
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -61,7 +65,11 @@ impl Model {
 
     /// Whether any request so far held this text.
     pub fn heard(&self, text: &str) -> bool {
-        self.script.requests.lock().iter().any(|request| request["messages"].to_string().contains(text))
+        self.script
+            .requests
+            .lock()
+            .iter()
+            .any(|request| request["messages"].to_string().contains(text))
     }
 }
 
@@ -71,7 +79,11 @@ impl Drop for Model {
     }
 }
 
-async fn answer(State(script): State<Arc<Script>>, headers: HeaderMap, Json(request): Json<Value>) -> Response {
+async fn answer(
+    State(script): State<Arc<Script>>,
+    headers: HeaderMap,
+    Json(request): Json<Value>,
+) -> Response {
     if headers.get("x-api-key").is_none_or(|key| key != KEY) {
         return refusal(401, "authentication_error", "invalid x-api-key");
     }
@@ -81,9 +93,11 @@ async fn answer(State(script): State<Arc<Script>>, headers: HeaderMap, Json(requ
     script.requests.lock().push(request);
     let (block, delta, stop) = match script.turns.get(n).cloned().unwrap_or(Turn::Say("Done.")) {
         Turn::Refuse { status, kind, message } => return refusal(status, kind, message),
-        Turn::Say(text) => {
-            (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text }), "end_turn")
-        }
+        Turn::Say(text) => (
+            json!({ "type": "text", "text": "" }),
+            json!({ "type": "text_delta", "text": text }),
+            "end_turn",
+        ),
         Turn::Call { tool, input } => (
             json!({ "type": "tool_use", "id": format!("toolu_{n}"), "name": tool, "input": {} }),
             json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
@@ -102,12 +116,14 @@ async fn answer(State(script): State<Arc<Script>>, headers: HeaderMap, Json(requ
         json!({ "type": "message_delta", "delta": { "stop_reason": stop }, "usage": { "output_tokens": 20 } }),
         json!({ "type": "message_stop" }),
     ];
-    let stream = events.map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()));
+    let stream = events
+        .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()));
     ([("content-type", "text/event-stream")], stream.concat()).into_response()
 }
 
 /// The header spares a test the client's minutes of retries.
 fn refusal(status: u16, kind: &str, message: &str) -> Response {
     let body = json!({ "type": "error", "error": { "type": kind, "message": message } });
-    (StatusCode::from_u16(status).unwrap(), [("x-should-retry", "false")], Json(body)).into_response()
+    (StatusCode::from_u16(status).unwrap(), [("x-should-retry", "false")], Json(body))
+        .into_response()
 }

@@ -1,0 +1,89 @@
+//! The variables that a worker gets. It inherits only what is listed here, so a token that some
+//! other step exports never reaches it.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+
+use crate::card::Order;
+
+/// A trailing `*` stands for any ending.
+const INHERITED: &[&str] = &[
+    // The machine
+    "PATH HOME USER LOGNAME SHELL TERM TZ TMPDIR CI LANG LANGUAGE LC_* XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME",
+    // The network
+    "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy",
+    "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE",
+    // Toolchains
+    "CC CXX LD_LIBRARY_PATH PKG_CONFIG_PATH DEVELOPER_DIR SDKROOT VCPKG_INSTALLATION_ROOT",
+    "CARGO_HOME CARGO_INCREMENTAL RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS",
+    "GOROOT* GOPATH GOCACHE GOMODCACHE GOFLAGS GOTOOLCHAIN",
+    "JAVA_HOME* GRADLE_HOME GRADLE_USER_HOME MAVEN_HOME ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK* DOTNET_ROOT",
+    "NODE_PATH NVM_DIR PNPM_HOME BUN_INSTALL COREPACK_HOME NPM_CONFIG_REGISTRY PLAYWRIGHT_BROWSERS_PATH",
+    "VIRTUAL_ENV PYTHONPATH PYENV_ROOT CONDA CONDA_PREFIX UV_CACHE_DIR UV_PYTHON pythonLocation GEM_HOME GEM_PATH",
+];
+
+/// Actions' own variables, which an order cannot ask for as secrets.
+const WITHHELD: [&str; 3] = ["GITHUB_", "ACTIONS_", "RUNNER_"];
+
+/// Lets a worker's `git commit` succeed. The App makes the commit that is kept.
+const GIT_IDENTITY: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", "Beltline worker"),
+    ("GIT_AUTHOR_EMAIL", "worker@beltline.invalid"),
+    ("GIT_COMMITTER_NAME", "Beltline worker"),
+    ("GIT_COMMITTER_EMAIL", "worker@beltline.invalid"),
+];
+
+pub type Variables = BTreeMap<OsString, OsString>;
+
+/// The machine's and the order's variables, with no secret among them.
+pub fn public(order: &Order) -> Variables {
+    let mut variables: Variables =
+        env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)).collect();
+    variables.extend(GIT_IDENTITY.map(|(name, value)| (name.into(), value.into())));
+    variables.extend(order.env.iter().map(|(name, value)| (name.into(), value.into())));
+    variables
+}
+
+fn is_inherited(name: &str) -> bool {
+    let mut listed = INHERITED.iter().flat_map(|names| names.split(' '));
+    listed.any(|listed| {
+        listed.strip_suffix('*').map_or(name == listed, |start| name.starts_with(start))
+    })
+}
+
+/// The order's secrets that the workflow passed. Actions passes one that was never set as empty.
+pub struct Secrets {
+    values: BTreeMap<String, String>,
+    /// Longest first, so that no secret is left half blanked by another that it contains.
+    lines: Vec<String>,
+}
+
+impl Secrets {
+    pub fn of(order: &Order) -> Self {
+        let names = order
+            .secrets
+            .iter()
+            .filter(|name| !WITHHELD.iter().any(|start| name.starts_with(start)));
+        let passed = names.filter_map(|name| Some((name.clone(), env::var(name).ok()?)));
+        let values: BTreeMap<_, _> = passed.filter(|(_, value)| !value.is_empty()).collect();
+        // Output is read line by line. A line such as `{` in a longer secret gives nothing away.
+        let lines = values.values().flat_map(|value| {
+            value
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty() && (line.len() > 3 || *line == value.trim()))
+        });
+        let mut lines: Vec<String> = lines.map(str::to_owned).collect();
+        lines.sort_by_key(|line| std::cmp::Reverse(line.len()));
+        Self { values, lines }
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.values.iter().map(|(name, value)| (name.into(), value.into()))
+    }
+
+    pub fn blank(&self, text: &str) -> String {
+        self.lines.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+}

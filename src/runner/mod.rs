@@ -1,0 +1,22 @@
+//! Inside the job. `gate` decides whether this run may work, `prepare` writes the brief and checks
+//! out the card's commit, and `work`, which has no GitHub token, runs the worker and leaves its result.
+
+mod agents;
+mod brief;
+mod changes;
+mod checkout;
+mod environment;
+mod failure;
+mod gate;
+mod git;
+mod job;
+mod log;
+mod prepare;
+mod process;
+mod verdict;
+mod work;
+
+pub use gate::gate;
+pub use job::Job;
+pub use prepare::prepare;
+pub use work::work;
