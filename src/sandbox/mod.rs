@@ -3,6 +3,7 @@
 
 pub mod actions;
 mod auth;
+mod graphql;
 mod rest;
 mod webhooks;
 pub mod world;
@@ -82,7 +83,7 @@ impl Sandbox {
 
     /// All that the sandbox serves, to call in process.
     pub fn router(&self) -> Router {
-        let api = Router::new().merge(rest::router());
+        let api = Router::new().merge(rest::router()).merge(graphql::router());
         Router::new().merge(api).with_state(self.clone())
     }
 

@@ -1,0 +1,142 @@
+//! The sandbox's GraphQL API: validates a request against a subset of GitHub's schema, weighs it,
+//! and runs it on the world. As on GitHub, a failed field is null beside the rest of the data.
+
+mod accounts;
+mod connection;
+mod cost;
+mod failure;
+mod filter;
+mod git;
+mod issues;
+mod mutation;
+mod projects;
+mod query;
+mod repos;
+mod value;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use apollo_compiler::collections::HashMap;
+use apollo_compiler::request::{RequestError, coerce_variable_values};
+use apollo_compiler::resolvers::Execution;
+use apollo_compiler::response::JsonMap;
+use apollo_compiler::schema::Implementers;
+use apollo_compiler::validation::Valid;
+use apollo_compiler::{ExecutableDocument, Name, Schema};
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::routing::post;
+use axum::{Json, Router};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::cost::Cost;
+use self::mutation::Mutation;
+use self::query::Query;
+use super::Sandbox;
+use super::world::{Caller, Error, World};
+
+const MOST_QUERY_BYTES: usize = 100_000;
+const MOST_CACHED_DOCUMENTS: usize = 256;
+
+static SCHEMA: LazyLock<Valid<Schema>> = LazyLock::new(|| {
+    Schema::parse_and_validate(include_str!("schema.graphql"), "schema.graphql")
+        .unwrap_or_else(|invalid| panic!("the built-in schema is invalid: {}", invalid.errors))
+});
+
+static IMPLEMENTERS: LazyLock<HashMap<Name, Implementers>> =
+    LazyLock::new(|| SCHEMA.implementers_map());
+
+type Document = Arc<Valid<ExecutableDocument>>;
+
+/// Validation costs far more than execution, and a client sends the same few texts.
+static DOCUMENTS: Mutex<BTreeMap<String, Document>> = Mutex::new(BTreeMap::new());
+
+/// The body of `POST /graphql`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request {
+    query: Option<String>,
+    variables: Option<JsonMap>,
+    operation_name: Option<String>,
+}
+
+/// The world as one caller may see it.
+#[derive(Clone, Copy)]
+struct View<'w> {
+    world: &'w World,
+    caller: Caller,
+}
+
+pub(super) fn router() -> Router<Sandbox> {
+    Router::new().route("/graphql", post(answer))
+}
+
+/// Once the caller is known and the body is JSON, the status is 200 whatever goes wrong.
+async fn answer(
+    State(sandbox): State<Sandbox>,
+    caller: Caller,
+    body: Bytes,
+) -> Result<Json<Value>, Error> {
+    if caller == Caller::App {
+        return Err(Error::Unauthorized("Bad credentials".into()));
+    }
+    let request = serde_json::from_slice(&body)
+        .map_err(|_| Error::BadRequest("Problems parsing JSON".into()))?;
+    let answer = run(&mut sandbox.world(), caller, &request);
+    Ok(Json(answer.unwrap_or_else(|errors| json!({ "errors": errors }))))
+}
+
+/// Fails with the errors that stop a request before any of it runs.
+fn run(world: &mut World, caller: Caller, request: &Request) -> Result<Value, Vec<Value>> {
+    let document = document(request.query.as_deref().unwrap_or_default())?;
+    let refused = |error: RequestError| vec![json!(error.to_graphql_error(&document.sources))];
+    let operation = document.operations.get(request.operation_name.as_deref()).map_err(refused)?;
+    let none = JsonMap::new();
+    let variables = request.variables.as_ref().unwrap_or(&none);
+    let variables = coerce_variable_values(&SCHEMA, operation, variables).map_err(refused)?;
+    let cost = Cost::of(&document, operation, &variables).map_err(|over| vec![over.entry()])?;
+
+    let execution = Execution::new(&SCHEMA, &document)
+        .operation(operation)
+        .coerced_variable_values(&variables)
+        .implementers_map(&IMPLEMENTERS)
+        .enable_schema_introspection(true);
+    let gaps = RefCell::default();
+    let response = if operation.is_mutation() {
+        execution.execute_sync(&Mutation { world: RefCell::new(world), caller })
+    } else {
+        execution.execute_sync(&Query { view: View { world, caller }, cost, gaps: &gaps })
+    };
+    let response = response.map_err(refused)?;
+
+    let mut errors = gaps.into_inner();
+    errors.extend(response.errors.iter().map(failure::entry_for));
+    let mut answer = json!({ "data": response.data });
+    if !errors.is_empty() {
+        answer["errors"] = errors.into();
+    }
+    Ok(answer)
+}
+
+fn document(text: &str) -> Result<Document, Vec<Value>> {
+    if let Some(document) = DOCUMENTS.lock().get(text) {
+        return Ok(Arc::clone(document));
+    }
+    if text.is_empty() || text.len() > MOST_QUERY_BYTES {
+        let message = format!("`query` must be a string of 1 to {MOST_QUERY_BYTES} bytes.");
+        return Err(vec![json!({ "message": message })]);
+    }
+    let document = ExecutableDocument::parse_and_validate(&SCHEMA, text, "query")
+        .map(Arc::new)
+        .map_err(|invalid| Vec::from_iter(invalid.errors.iter().map(|it| json!(it.to_json()))))?;
+    let mut documents = DOCUMENTS.lock();
+    if documents.len() >= MOST_CACHED_DOCUMENTS {
+        documents.clear();
+    }
+    documents.insert(text.to_owned(), Arc::clone(&document));
+    Ok(document)
+}
