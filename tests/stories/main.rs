@@ -1,1 +1,3 @@
 //! Stories: the real App and runner against the sandbox.
+
+mod sandbox_graphql;
