@@ -4,6 +4,7 @@
 pub mod actions;
 mod auth;
 mod graphql;
+pub mod page;
 mod rest;
 mod webhooks;
 pub mod world;
@@ -29,6 +30,7 @@ pub struct Sandbox {
     world: Arc<Mutex<World>>,
     clock: Clock,
     key: AppKey,
+    captions: Arc<Mutex<page::Captions>>,
 }
 
 /// Work in the background that stops when this is dropped.
@@ -44,7 +46,7 @@ impl Drop for Task {
 impl Sandbox {
     /// A world with the organisation `sandbox`, its people and the App, but no repository, project or installation.
     pub fn new(clock: Clock, key: AppKey) -> io::Result<Self> {
-        Ok(Self { world: Arc::new(Mutex::new(World::new(clock)?)), clock, key })
+        Ok(Self { world: Arc::new(Mutex::new(World::new(clock)?)), clock, key, captions: Arc::default() })
     }
 
     /// Locks the world. The lock is not re-entrant: take it once per statement and never across an `await`.
@@ -84,7 +86,7 @@ impl Sandbox {
     /// All that the sandbox serves, to call in process.
     pub fn router(&self) -> Router {
         let api = Router::new().merge(rest::router()).merge(graphql::router());
-        Router::new().merge(api).with_state(self.clone())
+        Router::new().merge(api).merge(page::router()).with_state(self.clone())
     }
 
     /// Serves on loopback, on any free port if `port` is 0, and makes that the sandbox's [`url`](Self::url).

@@ -1,0 +1,86 @@
+// A pull request: its diff, its reviews, and what a reviewer can do about it.
+
+/** @import { Detail, FileDiff } from "./api.js" */
+/** @import { View } from "./panel.js" */
+import { perform } from "./api.js";
+import { composer, drawPosts } from "./comments.js";
+import { button, el, pill, show } from "./dom.js";
+
+/** @param {{ added: number, removed: number }} counts */
+function tally({ added, removed }) {
+  return el("span", { className: "tally" }, el("ins", {}, `+${added}`), " ", el("del", {}, `−${removed}`));
+}
+
+/** @param {string} patch The hunks of a unified diff. */
+function rowsOf(patch) {
+  let [before, after] = [0, 0];
+  /**
+   * @param {string} kind
+   * @param {(string | number)[]} cells
+   */
+  const row = (kind, ...cells) =>
+    el("tr", { className: `diff-${kind}` }, ...cells.map((cell) => el("td", {}, String(cell))));
+  return patch.split("\n").map((line) => {
+    const text = line.slice(1);
+    if (line.startsWith("+")) return row("add", "", after++, text);
+    if (line.startsWith("-")) return row("remove", before++, "", text);
+    if (line.startsWith(" ")) return row("same", before++, after++, text);
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
+    return row("hunk", "", "", line);
+  });
+}
+
+/** @param {FileDiff} file */
+function fileElement(file) {
+  return el(
+    "details",
+    { className: "file", open: true },
+    el("summary", {}, el("code", { className: "grow" }, file.path), el("span", {}, file.change), tally(file)),
+    file.omitted
+      ? el("p", { className: "blank" }, file.omitted)
+      : el("table", {}, el("tbody", {}, ...rowsOf(file.patch))),
+  );
+}
+
+/**
+ * @param {Detail} detail
+ * @returns {View}
+ */
+export function pullView(detail) {
+  const issue = detail.view.id;
+  const bar = el("div", { className: "bar" });
+  const files = el("div", { className: "posts" });
+  const posts = el("div", { className: "posts" });
+  const buttons = el("div", { className: "buttons" });
+  const { box, send } = composer("request-changes", {
+    issue,
+    label: "Request changes",
+    placeholder: "What should change?",
+  });
+  const footer = el("footer", {}, box, buttons);
+  return {
+    element: el("div", { className: "view" }, bar, el("div", { className: "scroll posts" }, files, posts), footer),
+    update({ view }) {
+      if (view.kind !== "pull") return;
+      const { number, badge, branch, base, head, draft } = view;
+      const added = view.files.reduce((sum, file) => sum + file.added, 0);
+      const removed = view.files.reduce((sum, file) => sum + file.removed, 0);
+      show(bar, [badge, base, head], () => [
+        pill(badge),
+        el("span", { className: "grow" }, `#${number} `, el("code", {}, branch), " into ", el("code", {}, base)),
+        tally({ added, removed }),
+      ]);
+      show(files, view.files, () => view.files.map(fileElement));
+      drawPosts(posts, view.posts);
+      footer.hidden = !view.open;
+      show(buttons, [head, draft], () => [
+        button("Close pull request", () => perform({ act: "close", issue }), "danger"),
+        send,
+        draft
+          ? button("Ready for review", () => perform({ act: "ready", issue }), "primary")
+          : button("Merge", () => perform({ act: "merge", issue, head }), "primary"),
+      ]);
+    },
+  };
+}
