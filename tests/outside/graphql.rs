@@ -17,7 +17,7 @@ static GITHUB: LazyLock<Valid<Schema>> =
     LazyLock::new(|| schema(&tools::package_file("@octokit/graphql-schema/schema.graphql")));
 
 static SANDBOX: LazyLock<Valid<Schema>> =
-    LazyLock::new(|| schema(&Path::new(SOURCE).join("sandbox/graphql/schema.graphql")));
+    LazyLock::new(|| schema(&Path::new(SOURCE).join("sandbox/graphql/schema")));
 
 #[test]
 fn every_document_of_the_product_is_valid_on_github() {
@@ -68,8 +68,8 @@ fn the_subset_check_finds_each_kind_of_departure() {
 }
 
 fn schema(path: &Path) -> Valid<Schema> {
-    Schema::parse_and_validate(fs::read_to_string(path).unwrap(), path)
-        .unwrap_or_else(|invalid| panic!("{}", invalid.errors))
+    let text: String = documents(path).iter().map(|it| fs::read_to_string(it).unwrap()).collect();
+    Schema::parse_and_validate(text, path).unwrap_or_else(|invalid| panic!("{}", invalid.errors))
 }
 
 fn assert_documents_fit(schema: &Valid<Schema>) {
@@ -86,6 +86,7 @@ fn assert_documents_fit(schema: &Valid<Schema>) {
     assert!(problems.is_empty(), "{problems}");
 }
 
+/// The .graphql files at or under `path`. The search does not enter the sandbox from above.
 fn documents(path: &Path) -> Vec<PathBuf> {
     if path.is_dir() && path != Path::new(SOURCE).join("sandbox") {
         fs::read_dir(path).unwrap().flat_map(|entry| documents(&entry.unwrap().path())).collect()

@@ -43,7 +43,13 @@ const MOST_QUERY_BYTES: usize = 100_000;
 const MOST_CACHED_DOCUMENTS: usize = 256;
 
 static SCHEMA: LazyLock<Valid<Schema>> = LazyLock::new(|| {
-    Schema::parse_and_validate(include_str!("schema.graphql"), "schema.graphql")
+    let text = concat!(
+        include_str!("schema/query.graphql"),
+        include_str!("schema/projects.graphql"),
+        include_str!("schema/connections.graphql"),
+        include_str!("schema/mutations.graphql"),
+    );
+    Schema::parse_and_validate(text, "schema")
         .unwrap_or_else(|invalid| panic!("the built-in schema is invalid: {}", invalid.errors))
 });
 

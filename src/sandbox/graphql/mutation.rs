@@ -1,5 +1,5 @@
-//! The root of a mutation: each field finds its subjects by node id and calls one verb of the world.
-//! Its payload is read afterwards, so it shows the change.
+//! The root of a mutation: each field finds its subjects by node id and calls one verb of the
+//! world. Its payload is read afterwards, so it shows the change.
 
 use std::cell::{Ref, RefCell};
 

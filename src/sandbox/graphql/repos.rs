@@ -65,6 +65,7 @@ impl<'w> View<'w> {
         connection(field, entries, move |issue| self.issue(issue))
     }
 
+    /// Nobody is ever assigned here, so `assignee` admits nothing.
     fn passes(self, issue: &Issue, filters: Field<'_>) -> bool {
         let labelled = |wanted: Vec<&str>| {
             let labels = self.world.label_names(issue);
@@ -75,10 +76,10 @@ impl<'w> View<'w> {
             && filters.texts("labels").is_none_or(labelled)
             && filters.text("createdBy").is_none_or(|login| login.eq_ignore_ascii_case(author))
             && filters.text("mentioned").is_none_or(|login| self.mentions(issue, login))
-            // Nobody is ever assigned here.
             && filters.text("assignee").is_none()
             && issue.pull.as_ref().is_none_or(|pull| {
-                filters.admits("headRefName", &pull.head) && filters.admits("baseRefName", &pull.base)
+                filters.admits("headRefName", &pull.head)
+                    && filters.admits("baseRefName", &pull.base)
             })
     }
 

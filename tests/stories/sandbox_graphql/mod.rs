@@ -1,12 +1,14 @@
 //! The sandbox's GraphQL is as strict as GitHub's, and has its oddities.
 
+mod fields;
+
 use std::time::Duration;
 
 use axum::body::Body;
 use beltline::clock::Clock;
 use beltline::sandbox::world::{
-    ADMIN, Caller, IssueChange, IssueId, ItemId, LineComment, MergeRequest, NewPull, ORG, OUTSIDER,
-    ProjectId, READER, RepoId, ReviewState, TreeChange, Visibility, WRITER,
+    ADMIN, Caller, IssueId, ItemId, MergeRequest, NewPull, ORG, OUTSIDER, ProjectId, READER,
+    RepoId, TreeChange, Visibility, WRITER,
 };
 use beltline::sandbox::{AppKey, Sandbox};
 use http_body_util::BodyExt;
@@ -15,6 +17,7 @@ use tower::ServiceExt;
 
 const BOARD: &str = r#"organization(login: "sandbox") { projectV2(number: 1) { _ } }"#;
 const REPO: &str = r#"repository(owner: "sandbox", name: "app") { _ }"#;
+const WORKFLOW: &str = "on: workflow_dispatch\njobs: { a: { runs-on: x, steps: [run: date] } }";
 
 /// A private repository with the App installed, and a board with no cards.
 struct Site {
@@ -33,10 +36,7 @@ impl Site {
         let repo = world.add_repo(ORG, "app", Visibility::Private).unwrap();
         let files = [
             TreeChange::file("docs/a.md", "one"),
-            TreeChange::file(
-                ".github/workflows/job.yml",
-                "on: workflow_dispatch\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: 'true'\n",
-            ),
+            TreeChange::file(".github/workflows/job.yml", WORKFLOW),
         ];
         world.commit_files(ADMIN, repo, "main", "Start", &files).unwrap();
         let project = world.add_project(ORG, 1, "Board", &["Todo", "In Progress", "Done"]).unwrap();
@@ -395,88 +395,4 @@ async fn a_paths_history_holds_only_the_commits_that_changed_it() {
     let fields = r#"... on Commit { history(first: 9, path: "docs") { nodes { message } } }"#;
     let commits = &site.read(&place, fields).await["history"]["nodes"];
     assert_eq!(each(commits, "/message"), ["Write docs/a.md", "Start"]);
-}
-
-#[tokio::test]
-async fn every_declared_field_without_a_required_argument_has_an_answer() {
-    let site = Site::new();
-    let (issue, _) = site.card("One", Some("Todo"));
-    let pull = site.pull(false);
-    {
-        let mut world = site.sandbox.world();
-        world.add_draft(WRITER, site.project, "Idea", "").unwrap();
-        world.add_labels(WRITER, issue, &["bug".into()]).unwrap();
-        let [_, deleted] = ["a", "b"].map(|body| world.add_comment(WRITER, issue, body).unwrap());
-        world.delete_comment(WRITER, deleted).unwrap();
-        world
-            .update_issue(
-                WRITER,
-                issue,
-                IssueChange { title: Some("Two".into()), ..Default::default() },
-            )
-            .unwrap();
-        world.close_issue(WRITER, issue).unwrap();
-        world.reopen_issue(WRITER, issue).unwrap();
-        let line = LineComment { path: "docs/a.md".into(), line: Some(1), body: "Why?".into() };
-        world.add_review(WRITER, pull, ReviewState::Commented, "", vec![line]).unwrap();
-    }
-    let issue = "repository(owner: \"sandbox\", name: \"app\") { issue(number: 1) {";
-    let pull = "repository(owner: \"sandbox\", name: \"app\") { pullRequest(number: 2) {";
-    let repo = "repository(owner: \"sandbox\", name: \"app\") {";
-    let board = "organization(login: \"sandbox\") { projectV2(number: 1) {";
-    let items = &format!("{board} items(first: 9) {{ nodes {{");
-    let values = "ProjectV2ItemFieldSingleSelectValue ProjectV2ItemFieldTextValue";
-    let events = "IssueComment ClosedEvent ReopenedEvent RenamedTitleEvent CommentDeletedEvent";
-    for (base, path, kinds) in [
-        ("", "rateLimit {", "RateLimit"),
-        ("", "viewer {", "User"),
-        (repo, "", "Repository"),
-        (repo, "owner {", "Organization"),
-        (repo, "defaultBranchRef {", "Ref"),
-        (repo, "defaultBranchRef { target {", "Commit"),
-        (repo, "object(expression: \"HEAD:docs\") {", "Tree"),
-        (repo, "object(expression: \"HEAD:docs\") { ... on Tree { entries {", "TreeEntry"),
-        (repo, "object(expression: \"HEAD:docs/a.md\") {", "Blob"),
-        (issue, "", "Issue"),
-        (issue, "labels(first: 9) { nodes {", "Label"),
-        (issue, "timelineItems(first: 9) {", "IssueTimelineItemsConnection"),
-        (issue, "timelineItems(first: 9) { nodes {", events),
-        (pull, "", "PullRequest"),
-        (pull, "reviews(last: 9) { nodes {", "PullRequestReview"),
-        (
-            pull,
-            "reviews(last: 9) { nodes { comments(last: 9) { nodes {",
-            "PullRequestReviewComment",
-        ),
-        (board, "", "ProjectV2"),
-        (board, "fields(first: 9) { nodes {", "ProjectV2Field ProjectV2SingleSelectField"),
-        (items, "", "ProjectV2Item"),
-        (items, "content {", "DraftIssue"),
-        (items, "fieldValues(first: 9) { nodes {", values),
-    ] {
-        let open = format!("{base} {path}");
-        let place = format!("{open} _ {}", "}".repeat(open.matches('{').count()));
-        for kind in kinds.split(' ') {
-            let fields = format!(
-                "... on {kind} {{ reached: __typename {} }}",
-                all_fields(&site, kind).await
-            );
-            let answer = site.ask(&site.app, &query(&place, &fields)).await;
-            assert_eq!(answer["errors"], Value::Null, "{kind}");
-            assert!(answer.to_string().contains("reached"), "no {kind} in {answer}");
-        }
-    }
-}
-
-async fn all_fields(site: &Site, kind: &str) -> String {
-    let shape = "fields { name args { type { kind } } type { ...K ofType { ...K ofType { ...K ofType { ...K } } } } }";
-    let asking =
-        format!(r#"{{ __type(name: "{kind}") {{ {shape} }} }} fragment K on __Type {{ kind }}"#);
-    let answer = site.ask(&site.app, &asking).await;
-    let fields = answer["data"]["__type"]["fields"].as_array().unwrap().iter();
-    let select = |field: &Value| {
-        let leaf = ["SCALAR", "ENUM"].iter().any(|kind| field["type"].to_string().contains(kind));
-        format!("{} {} ", field["name"].as_str().unwrap(), if leaf { "" } else { "{ __typename }" })
-    };
-    fields.filter(|field| !field["args"].to_string().contains("NON_NULL")).map(select).collect()
 }
