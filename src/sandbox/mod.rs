@@ -3,26 +3,37 @@
 
 pub mod actions;
 mod auth;
+mod downloads;
+mod git_http;
 mod graphql;
 pub mod page;
+mod requests;
 mod rest;
+mod shapes;
 mod webhooks;
 pub mod world;
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::routing::get;
+use axum::{Router, middleware};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 pub use self::auth::AppKey;
+pub use self::requests::LoggedRequest;
 pub use self::webhooks::{Delivery, Sink};
 use self::world::World;
 use crate::clock::Clock;
+
+/// Room for the largest blob, in Base64.
+const MOST_BODY_BYTES: usize = 64 << 20;
 
 /// A handle on one world. Clones share it.
 #[derive(Clone)]
@@ -30,6 +41,7 @@ pub struct Sandbox {
     world: Arc<Mutex<World>>,
     clock: Clock,
     key: AppKey,
+    requests: Arc<Mutex<VecDeque<LoggedRequest>>>,
     captions: Arc<Mutex<page::Captions>>,
 }
 
@@ -46,7 +58,7 @@ impl Drop for Task {
 impl Sandbox {
     /// A world with the organisation `sandbox`, its people and the App, but no repository, project or installation.
     pub fn new(clock: Clock, key: AppKey) -> io::Result<Self> {
-        Ok(Self { world: Arc::new(Mutex::new(World::new(clock)?)), clock, key, captions: Arc::default() })
+        Ok(Self { world: Arc::new(Mutex::new(World::new(clock)?)), clock, key, requests: Arc::default(), captions: Arc::default() })
     }
 
     /// Locks the world. The lock is not re-entrant: take it once per statement and never across an `await`.
@@ -86,7 +98,11 @@ impl Sandbox {
     /// All that the sandbox serves, to call in process.
     pub fn router(&self) -> Router {
         let api = Router::new().merge(rest::router()).merge(graphql::router());
-        Router::new().merge(api).merge(page::router()).with_state(self.clone())
+        let api = api
+            .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+            .layer(middleware::from_fn_with_state(self.clone(), requests::admit));
+        let own = Router::new().route("/_sandbox/requests", get(requests::list)).merge(downloads::router());
+        own.merge(git_http::router()).merge(api).merge(page::router()).with_state(self.clone())
     }
 
     /// Serves on loopback, on any free port if `port` is 0, and makes that the sandbox's [`url`](Self::url).

@@ -1,18 +1,58 @@
-//! GitHub's REST routes.
+//! GitHub's REST routes. Each handler is a plain function that holds the world for one request.
+
+mod actions;
+mod apps;
+mod call;
+mod comments;
+mod contents;
+mod git;
+mod issues;
+mod pulls;
+mod repos;
 
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use http::header::LOCATION;
 use serde_json::json;
 
 use super::Sandbox;
 use super::world::Error;
 
 pub(super) fn router() -> Router<Sandbox> {
-    Router::new()
+    let in_repo = repos::routes()
+        .merge(issues::routes())
+        .merge(comments::routes())
+        .merge(pulls::routes())
+        .merge(git::routes())
+        .merge(contents::routes())
+        .merge(actions::routes());
+    apps::routes()
+        .nest("/repos/{owner}/{repo}", in_repo)
+        .method_not_allowed_fallback(not_found)
+        .fallback(not_found)
+}
+
+async fn not_found() -> Error {
+    Error::NotFound
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        (self.status(), Json(json!({ "message": self.to_string() }))).into_response()
+        let status = self.status();
+        let mut body = json!({
+            "message": self.to_string(), "documentation_url": "https://docs.github.com/rest", "status": status.as_str(),
+        });
+        match self {
+            Self::Validation { resource, field, code, message } => {
+                body["message"] = "Validation Failed".into();
+                body["errors"] = json!([{ "resource": resource, "field": field, "code": code, "message": message }]);
+            }
+            Self::Moved(url) => {
+                body["url"] = url.as_str().into();
+                return (status, [(LOCATION, url)], Json(body)).into_response();
+            }
+            _ => {}
+        }
+        (status, Json(body)).into_response()
     }
 }

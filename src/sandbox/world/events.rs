@@ -11,6 +11,7 @@ use super::{
     AccountId, Caller, CommentId, InstallationId, IssueId, ItemId, RepoId, ReviewId, RunId, World,
 };
 use crate::sandbox::Delivery;
+use crate::sandbox::shapes::payloads::payload;
 
 /// `extra` is an object of the payload's fields that belong to that action alone, such as `changes`, or null.
 #[derive(Clone, Debug)]
@@ -73,6 +74,7 @@ pub enum Event {
 pub(super) struct Outbox {
     subscribers: Vec<mpsc::UnboundedSender<Delivery>>,
     pending: Arc<()>,
+    sent: u64,
 }
 
 impl World {
@@ -89,7 +91,23 @@ impl World {
 
     /// Call it while the subject still exists: the payload is made at once.
     pub(super) fn emit(&mut self, sender: Caller, event: Event) {
-        tracing::trace!(?sender, ?event);
         self.changed();
+        self.outbox.subscribers.retain(|subscriber| !subscriber.is_closed());
+        if self.outbox.subscribers.is_empty() {
+            return;
+        }
+        match payload(self, sender.account(), event) {
+            Ok(Some((event, payload))) => {
+                self.outbox.sent += 1;
+                let guid = format!("00000000-0000-4000-8000-{:012x}", self.outbox.sent);
+                let delivery =
+                    Delivery { guid, event, payload, _pending: self.outbox.pending.clone() };
+                self.outbox
+                    .subscribers
+                    .retain(|subscriber| subscriber.send(delivery.clone()).is_ok());
+            }
+            Ok(None) => {}
+            Err(error) => tracing::error!(%error, "a webhook could not be made"),
+        }
     }
 }
