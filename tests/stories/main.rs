@@ -1,4 +1,5 @@
 //! Stories: the real App and runner against the sandbox.
 
+mod runner;
 mod sandbox_graphql;
 mod workflows;
