@@ -133,3 +133,39 @@ impl Claim {
         comments.iter().find(is_open).or(comments.last())?.created_at.checked_sub(READ_LAG).ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    use bytes::Bytes;
+    use http_body_util::Full;
+
+    use super::*;
+    use crate::clock::Clock;
+    use crate::github::{Client, Endpoint};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_record_that_never_shows_is_given_up_on_in_three_minutes_and_25_requests() {
+        let requests = Arc::new(AtomicU32::new(0));
+        let counter = requests.clone();
+        let no_comments = tower::service_fn(move |_| {
+            counter.fetch_add(1, Ordering::Relaxed);
+            std::future::ready(Ok::<_, Infallible>(http::Response::new(Full::new(Bytes::from(
+                "[]",
+            )))))
+        });
+        let endpoint = Endpoint::through(no_comments, "http://localhost", None);
+        let client =
+            Client::with_token(endpoint, "token", Clock::starting_at(Timestamp::UNIX_EPOCH));
+        let claim = Claim { app: 1, record: CommentId(2), run: Attempt { id: 3, attempt: 1 } };
+
+        let start = Instant::now();
+        let why = claim.wait(&IssueReader::new(client, "sandbox/app", 1)).await.unwrap_err();
+        assert!(why.contains("its record is not on the card"));
+        assert!((170..=180).contains(&start.elapsed().as_secs()));
+        assert!(requests.load(Ordering::Relaxed) <= 25);
+    }
+}
