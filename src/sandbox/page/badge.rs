@@ -45,11 +45,10 @@ impl Badge {
             return None;
         }
         let word = match marker.state.as_str() {
-            "open" => "running",
+            "open" => return Some(Self::new(Tone::Running, "running")),
             state => marker.outcome.as_deref().unwrap_or(state),
         };
         let tone = match word {
-            "running" => Tone::Running,
             "waiting" => Tone::Waiting,
             "pass" => Tone::Pass,
             "withdrawn" | "closed" => Tone::Quiet,
