@@ -1,4 +1,4 @@
-//! What the panel shows at the address of an issue, a pull request or a run.
+//! What the panel shows at the address of an issue, a pull request, a commit or a run.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -52,6 +52,10 @@ enum View {
         posts: Vec<Post>,
         files: Vec<File>,
     },
+    Commit {
+        message: String,
+        files: Vec<File>,
+    },
 }
 
 #[derive(Serialize)]
@@ -101,11 +105,28 @@ pub fn of_run(world: &State, id: RunId) -> Result<Detail> {
     };
     Ok(match links::card_of_run(world, run) {
         Some(card) => on_card(world, card, view),
-        None => {
-            let title = run.title.clone();
-            Detail { title, number: None, url: None, runs: Vec::new(), pulls: Vec::new(), view }
-        }
+        None => alone(run.title.clone(), view),
     })
+}
+
+pub fn of_commit(world: &State, owner: &str, name: &str, sha: &str) -> Result<Detail> {
+    let repo = world.repo_named(WRITER, owner, name)?;
+    let commit = repo.commit(sha)?;
+    let view = View::Commit {
+        message: String::from_utf8_lossy(commit.message_bytes()).into_owned(),
+        files: files(&repo.diff(commit.parent_id(0).ok(), commit.id())?),
+    };
+    let proposed = world.pulls_in(repo.id).rfind(|(_, pull)| {
+        repo.contains(pull.head_sha, commit.id()) && !repo.contains(pull.base_sha, commit.id())
+    });
+    Ok(match proposed.and_then(|(_, pull)| links::card_of_pull(world, repo.id, pull)) {
+        Some(card) => on_card(world, card, view),
+        None => alone(format!("Commit {sha:.7}"), view),
+    })
+}
+
+fn alone(title: String, view: View) -> Detail {
+    Detail { title, number: None, url: None, runs: Vec::new(), pulls: Vec::new(), view }
 }
 
 fn on_card(world: &State, card: &Issue, view: View) -> Detail {
@@ -120,8 +141,6 @@ fn on_card(world: &State, card: &Issue, view: View) -> Detail {
 }
 
 fn pull_view(world: &State, issue: &Issue, pull: &Pull) -> Result<View> {
-    let mut room = MOST_DIFF_BYTES;
-    let files = world.pull_diff(WRITER, issue.id)?;
     Ok(View::Pull {
         id: issue.id,
         number: issue.number,
@@ -132,8 +151,13 @@ fn pull_view(world: &State, issue: &Issue, pull: &Pull) -> Result<View> {
         branch: pull.head.clone(),
         base: pull.base.clone(),
         posts: posts(world, issue),
-        files: files.iter().map(|diff| file(diff, &mut room)).collect(),
+        files: files(&world.pull_diff(WRITER, issue.id)?),
     })
+}
+
+fn files(diffs: &[FileDiff]) -> Vec<File> {
+    let mut room = MOST_DIFF_BYTES;
+    diffs.iter().map(|diff| file(diff, &mut room)).collect()
 }
 
 fn file(diff: &FileDiff, room: &mut usize) -> File {

@@ -53,6 +53,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .route("/orgs/{owner}/projects/{number}/views/{view}", index.clone())
         .route("/{owner}/{repo}/issues/{number}", index.clone())
         .route("/{owner}/{repo}/pull/{number}", index.clone())
+        .route("/{owner}/{repo}/commit/{sha}", index.clone())
         .route("/{owner}/{repo}/actions/runs/{run}", index.clone())
         .route("/{owner}/{repo}/actions/runs/{run}/{*part}", index)
         .route("/_sandbox/assets/{name}", get(asset))
@@ -61,6 +62,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .route("/_sandbox/detail/{owner}/{repo}/issues/{number}", get(numbered))
         .route("/_sandbox/detail/{owner}/{repo}/pull/{number}", get(numbered))
         .route("/_sandbox/detail/{owner}/{repo}/actions/runs/{run}", get(run))
+        .route("/_sandbox/detail/{owner}/{repo}/commit/{sha}", get(commit))
         .route("/_sandbox/acts", post(act))
         .route_layer(middleware::from_fn(guard::own_page_only))
 }
@@ -99,6 +101,13 @@ async fn numbered(
     Path((owner, repo, number)): Path<(String, String, u64)>,
 ) -> Result<Json<detail::Detail>, Error> {
     Ok(Json(detail::of_number(&sandbox.world(), &owner, &repo, number)?))
+}
+
+async fn commit(
+    State(sandbox): State<Sandbox>,
+    Path((owner, repo, sha)): Path<(String, String, String)>,
+) -> Result<Json<detail::Detail>, Error> {
+    Ok(Json(detail::of_commit(&sandbox.world(), &owner, &repo, &sha)?))
 }
 
 async fn run(

@@ -19,8 +19,9 @@
  *   summary_html: string }} RunView
  * @typedef {{ kind: "pull", id: number, number: number, badge: Badge, open: boolean, draft: boolean, head: string,
  *   branch: string, base: string, posts: Post[], files: FileDiff[] }} PullView
+ * @typedef {{ kind: "commit", message: string, files: FileDiff[] }} CommitView
  * @typedef {{ title: string, number: number | null, url: string | null, runs: Link[], pulls: Link[],
- *   view: IssueView | RunView | PullView }} Detail
+ *   view: IssueView | RunView | PullView | CommitView }} Detail
  *
  * @typedef {{ act: "move", board: number, card: number, column: string | null }
  *   | { act: "add", board: number, column: string | null, title: string, body: string }
@@ -49,7 +50,7 @@ export async function readBoards() {
 }
 
 /**
- * @param {string} path The address of an issue, pull request or run.
+ * @param {string} path The address of an issue, pull request, commit or run.
  * @returns {Promise<Detail>}
  */
 export async function readDetail(path) {

@@ -1,6 +1,6 @@
 // A card's conversation: its description, the records and comments on it, and a box to write in.
 
-/** @import { Detail, Post } from "./api.js" */
+/** @import { Post } from "./api.js" */
 /** @import { View } from "./panel.js" */
 import { perform } from "./api.js";
 import { button, el, pill, prose, show } from "./dom.js";
@@ -56,13 +56,13 @@ export function composer(act, { issue, label, placeholder }) {
 }
 
 /**
- * @param {Detail} detail
+ * @param {number} issue
  * @returns {View}
  */
-export function issueView(detail) {
+export function issueView(issue) {
   const posts = el("div", { className: "scroll posts" });
   const placeholder = "Comment as writer. The next station to run reads it.";
-  const { box, send } = composer("comment", { issue: detail.view.id, label: "Comment", placeholder });
+  const { box, send } = composer("comment", { issue, label: "Comment", placeholder });
   return {
     element: el("div", { className: "view" }, posts, el("footer", {}, box, el("div", { className: "buttons" }, send))),
     update({ view }) {

@@ -7,7 +7,7 @@ import { drawBoard } from "./board.js";
 import { el, find, messageOf, prose, show } from "./dom.js";
 import { closePanel, drawPanel, drawProblem } from "./panel.js";
 
-const DETAIL = /^\/[^/]+\/[^/]+\/(issues|pull|actions\/runs)\/\d+/;
+const DETAIL = /^\/[^/]+\/[^/]+\/(issues|pull|commit|actions\/runs)\/[\da-f]+/;
 const BOARD = /^\/(orgs\/[^/]+\/projects\/\d+(\/views\/\d+)?)?$/;
 
 /** @type {Board | undefined} */

@@ -5,7 +5,7 @@ import { perform } from "./api.js";
 import { issueView } from "./comments.js";
 import { complain, el, find, show } from "./dom.js";
 import { runView } from "./log.js";
-import { pullView } from "./pull.js";
+import { commitView, pullView } from "./pull.js";
 
 const panel = find("#panel", HTMLElement);
 const head = el("header");
@@ -15,6 +15,13 @@ const siblings = el("nav", { className: "siblings row", ariaLabel: "History" });
 /** @typedef {{ element: HTMLElement, update: (detail: Detail) => void }} View */
 /** @type {{ path: string, view: View } | undefined} */
 let shown;
+
+/** @param {Detail["view"]} view */
+function viewOf(view) {
+  if (view.kind === "issue") return issueView(view.id);
+  if (view.kind === "pull") return pullView(view.id);
+  return view.kind === "commit" ? commitView(view) : runView();
+}
 
 export function closePanel() {
   if (panel.contains(document.activeElement)) document.querySelector(".card.open")?.querySelector("a")?.focus();
@@ -50,7 +57,7 @@ export function drawPanel(detail, path, board) {
   const { kind } = detail.view;
   const opened = shown?.path !== path;
   if (!shown || opened) {
-    shown = { path, view: { issue: issueView, run: runView, pull: pullView }[kind](detail) };
+    shown = { path, view: viewOf(detail.view) };
     panel.replaceChildren(head, tabs, siblings, shown.view.element);
     panel.hidden = false;
     panel.focus();
@@ -86,7 +93,7 @@ export function drawPanel(detail, path, board) {
     tab("Pull request", "pull", pulls),
   ]);
 
-  const links = { issue: [], run: runs, pull: pulls }[kind];
+  const links = { issue: [], commit: [], run: runs, pull: pulls }[kind];
   show(siblings, [path, links], () =>
     links.length < 2
       ? []

@@ -1,6 +1,6 @@
-// A pull request: its diff, its reviews, and what a reviewer can do about it.
+// A pull request: its diff, its reviews, and what a reviewer can do about it. A commit is the diff alone.
 
-/** @import { Detail, FileDiff } from "./api.js" */
+/** @import { CommitView, FileDiff } from "./api.js" */
 /** @import { View } from "./panel.js" */
 import { perform } from "./api.js";
 import { composer, drawPosts } from "./comments.js";
@@ -44,11 +44,19 @@ function fileElement(file) {
 }
 
 /**
- * @param {Detail} detail
+ * @param {CommitView} commit
  * @returns {View}
  */
-export function pullView(detail) {
-  const issue = detail.view.id;
+export function commitView({ message, files }) {
+  const heading = el("div", { className: "prose" }, el("pre", {}, el("code", {}, message)));
+  return { element: el("div", { className: "scroll posts" }, heading, ...files.map(fileElement)), update() {} };
+}
+
+/**
+ * @param {number} issue
+ * @returns {View}
+ */
+export function pullView(issue) {
   const bar = el("div", { className: "bar" });
   const files = el("div", { className: "posts" });
   const posts = el("div", { className: "posts" });
