@@ -10,7 +10,7 @@ use http::request::Parts;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use rsa::RsaPrivateKey;
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, EncodeRsaPublicKey, LineEnding};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Sandbox;
 use super::world::{APP_CLIENT_ID, APP_ID, Caller, Error, Result};
@@ -60,9 +60,8 @@ impl AppKey {
             return refuse("A JSON web token could not be decoded");
         };
         let claims = token.claims;
-        if claims["iss"] != APP_ID
-            && claims["iss"] != APP_ID.to_string()
-            && claims["iss"] != APP_CLIENT_ID
+        if ![json!(APP_ID), json!(APP_ID.to_string()), json!(APP_CLIENT_ID)]
+            .contains(&claims["iss"])
         {
             return refuse("Integration not found");
         }

@@ -3,3 +3,4 @@
 mod runner;
 mod sandbox_graphql;
 mod workflows;
+mod sandbox_rest;

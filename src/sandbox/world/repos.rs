@@ -136,10 +136,14 @@ impl World {
         let mut pack = git2::Buf::new();
         builder.write_buf(&mut pack)?;
         target.store_pack(&pack)?;
+        let (folder, branch) =
+            (target.git.path().to_owned(), format!("refs/heads/{}", target.default_branch));
         if source.is_shallow() {
-            std::fs::copy(source.commondir().join("shallow"), target.git.path().join("shallow"))?;
+            std::fs::copy(source.commondir().join("shallow"), folder.join("shallow"))?;
+            // libgit2 learns where the history ends only on opening.
+            find_mut(&mut self.state.repos, repo)?.git = Repository::open(folder)?;
         }
-        self.move_ref(caller, repo, &format!("refs/heads/{}", target.default_branch), Some(head))?;
+        self.move_ref(caller, repo, &branch, Some(head))?;
         Ok(head)
     }
 
