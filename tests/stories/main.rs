@@ -2,5 +2,5 @@
 
 mod runner;
 mod sandbox_graphql;
-mod workflows;
 mod sandbox_rest;
+mod workflows;
