@@ -6,7 +6,10 @@ pub mod cli;
 pub mod clock;
 pub mod config;
 pub mod github;
+pub mod reconcile;
+pub mod rules;
 pub mod runner;
+pub mod server;
 pub mod templates;
 
 #[cfg(feature = "sandbox")]

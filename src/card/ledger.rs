@@ -36,6 +36,14 @@ impl Ledger {
             .map(|(id, entry)| (*id, entry))
     }
 
+    pub fn running(&self) -> usize {
+        self.entries().filter(|entry| entry.marker.state == State::Open).count()
+    }
+
+    pub fn has(&self, id: CommentId) -> bool {
+        self.records.contains_key(&id)
+    }
+
     /// Takes note of a record, if it is a run's.
     pub fn note(&mut self, id: CommentId, issue: u64, marker: &Marker) {
         if marker.kind == Kind::Job {

@@ -148,13 +148,13 @@ pub struct Facts {
     pub pulls: Option<Vec<Pull>>,
     /// `None` for a run that GitHub does not have.
     pub runs: BTreeMap<Attempt, Option<Run>>,
-    /// The run that the App started for a record, found by its name.
-    pub searches: BTreeMap<CommentId, Option<Run>>,
+    /// The id of the run that the App started for a record, from the dispatch or found by its name.
+    pub searches: BTreeMap<CommentId, Option<u64>>,
     pub results: BTreeMap<Attempt, Result<Arc<Checked>, Missing>>,
     /// Runs that people started or ran again for this card.
     pub requests: Vec<Run>,
-    /// Writes for a record that GitHub has refused since the settle time or longer.
-    pub refused: BTreeMap<CommentId, Refused>,
+    /// The writes for a record that GitHub has refused for good.
+    pub refused: BTreeMap<(CommentId, Stage), Refused>,
 }
 
 /// The newest commit of a branch.
@@ -173,8 +173,19 @@ pub struct Pull {
     pub state: PullStatus,
     pub draft: bool,
     pub head: String,
+    pub created_at: Timestamp,
     /// Oldest first.
     pub reviews: Vec<Review>,
+}
+
+/// A pull request to open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewPull {
+    pub title: String,
+    pub body: String,
+    pub branch: String,
+    pub base: String,
+    pub draft: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -194,7 +205,8 @@ pub struct Review {
     pub body: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReviewVerdict {
     Approved,
     ChangesRequested,
@@ -206,10 +218,24 @@ pub enum ReviewVerdict {
 pub struct Run {
     pub attempt: Attempt,
     pub title: Option<RunTitle>,
-    /// Who started this attempt.
+    /// Who started the first attempt.
+    pub dispatched_by: Actor,
+    /// Who started this one.
     pub started_by: Actor,
     pub started_at: Timestamp,
+    pub updated_at: Timestamp,
     pub status: RunStatus,
+}
+
+impl Run {
+    /// The record that the run's name gives.
+    pub fn record(&self) -> Option<CommentId> {
+        self.title.as_ref()?.record
+    }
+
+    pub fn is_completed(&self) -> bool {
+        matches!(self.status, RunStatus::Completed(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -223,8 +249,18 @@ pub enum RunStatus {
 /// Why a completed run has no usable result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Missing {
-    pub why: String,
-    pub log_tail: String,
+    /// What is wrong with the result; `None` if there is none at all.
+    pub flaw: Option<String>,
+    pub log: String,
+}
+
+/// The writes that are made for one record, besides its own comment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Dispatch,
+    Commit,
+    Pull,
+    Parts,
 }
 
 /// A write that GitHub would not make.

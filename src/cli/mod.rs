@@ -1,7 +1,10 @@
 //! The command line: one thin file per command.
 
 mod check;
+mod connection;
 mod job;
+mod serve;
+mod tick;
 
 use std::process::ExitCode;
 
@@ -19,6 +22,10 @@ struct Cli {
 enum Command {
     /// Find the mistakes in a factory file
     Check(check::Args),
+    /// Run the App: take webhooks, or poll, and work every board
+    Serve(serve::Args),
+    /// Make one pass over every board, then exit
+    Tick(tick::Args),
     /// Run one step of a station's job; the action calls this
     Job(job::Args),
 }
@@ -27,6 +34,8 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(&args),
+        Command::Serve(args) => block_on(serve::run(args)),
+        Command::Tick(args) => block_on(tick::run(args)),
         Command::Job(args) => block_on(job::run(args)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
@@ -40,4 +49,17 @@ pub fn main() -> ExitCode {
 /// Runs a command that waits on the network or on processes.
 fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     tokio::runtime::Runtime::new()?.block_on(command)
+}
+
+/// Logs to standard error. `BELTLINE_LOG` overrides the level.
+fn start_logging(level: &str) {
+    use std::io::IsTerminal;
+    let filter = std::env::var("BELTLINE_LOG").unwrap_or_else(|_| format!("beltline={level}"));
+    let stderr = std::io::stderr;
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_ansi(stderr().is_terminal())
+        .with_writer(stderr)
+        .init();
 }

@@ -37,10 +37,7 @@ impl Credentials {
         let claims =
             json!({ "iss": self.id, "iat": now.as_second() - 60, "exp": expires_at.as_second() });
         let token = jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key)
-            .map_err(|error| Error::Refused {
-                status: 401,
-                message: format!("the App's key cannot sign: {error}"),
-            })?;
+            .map_err(|error| Error::SignIn(format!("its key cannot sign ({error})")))?;
         Ok(Token { token, expires_at })
     }
 }

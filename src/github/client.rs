@@ -118,8 +118,8 @@ impl Client {
         )
     }
 
-    pub(super) async fn patch(&self, path: &str, body: Value) -> Result<()> {
-        self.call(Call::write(Method::PATCH, path, body)).await.map(drop)
+    pub(super) async fn patch<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
+        parse(&self.call(Call::write(Method::PATCH, path, body)).await?)
     }
 
     /// Hands each page of a list to `take`, until it returns false or the list ends.

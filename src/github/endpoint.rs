@@ -37,8 +37,9 @@ impl Endpoint {
             );
         }
         // An error here means that a provider is installed already.
+        #[expect(deprecated, reason = "the other provider, aws-lc, is a long C build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        // Following a redirect would turn a POST into a GET, so `Client` follows them itself.
+        // Following a redirect would turn a POST into a GET. Only a download's is followed, by `Client`.
         let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         if api.starts_with("http://") {
             // Loading the system's roots takes tens of milliseconds, and plain HTTP needs none.

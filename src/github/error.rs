@@ -2,6 +2,8 @@
 
 use jiff::Timestamp;
 
+use crate::card::{Fault, Stage};
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// GitHub said no, so a write did not happen.
@@ -16,9 +18,32 @@ pub enum Error {
     /// The answer is past a limit of ours, and a part of it would mislead.
     #[error("{0}")]
     TooLarge(String),
+    /// The answer came whole, and asking again would not make it fit for use.
+    #[error("{0}")]
+    Unusable(String),
+    /// No token could be had, so nothing was sent.
+    #[error("the App cannot sign in: {0}")]
+    SignIn(String),
 }
 
 impl Error {
+    /// The fault that would hit every card, if this refusal of a write shows one.
+    pub fn fault(&self, stage: Stage) -> Option<Fault> {
+        match self {
+            Self::Refused { status: 403, message }
+                if stage == Stage::Dispatch || message.contains("not accessible") =>
+            {
+                Some(Fault::Permission)
+            }
+            Self::Refused { message, .. }
+                if stage == Stage::Dispatch && !message.contains("too large") =>
+            {
+                Some(Fault::Workflow)
+            }
+            _ => None,
+        }
+    }
+
     pub fn is_status(&self, code: u16) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == code)
     }

@@ -1,14 +1,31 @@
 //! The only code that speaks to GitHub: signing in, the request budget, and typed reads and writes.
 
 mod auth;
+mod boards;
 mod budget;
+mod cards;
 mod client;
+mod commits;
 mod endpoint;
 mod error;
+mod events;
+mod factory_file;
+mod installations;
+mod issues;
 mod job;
+mod pulls;
+mod runs;
+mod wire;
 
 pub use auth::Credentials;
+pub use boards::{Scope, Sighted, Sighting, Survey};
+pub use cards::CardRead;
 pub use client::Client;
 pub use endpoint::Endpoint;
 pub use error::{Error, Result};
+pub use events::{Event, Subject};
+pub use factory_file::FactoryFile;
+pub use installations::{Bot, Installation, PERMISSIONS, Repo};
 pub use job::{IssueComment, IssueReader, IssueText};
+pub use runs::{WORKFLOW, WorkflowRun};
+pub use wire::{Account, actor};

@@ -58,7 +58,13 @@ impl Drop for Task {
 impl Sandbox {
     /// A world with the organisation `sandbox`, its people and the App, but no repository, project or installation.
     pub fn new(clock: Clock, key: AppKey) -> io::Result<Self> {
-        Ok(Self { world: Arc::new(Mutex::new(World::new(clock)?)), clock, key, requests: Arc::default(), captions: Arc::default() })
+        Ok(Self {
+            world: Arc::new(Mutex::new(World::new(clock)?)),
+            clock,
+            key,
+            requests: Arc::default(),
+            captions: Arc::default(),
+        })
     }
 
     /// Locks the world. The lock is not re-entrant: take it once per statement and never across an `await`.
@@ -101,7 +107,9 @@ impl Sandbox {
         let api = api
             .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
             .layer(middleware::from_fn_with_state(self.clone(), requests::admit));
-        let own = Router::new().route("/_sandbox/requests", get(requests::list)).merge(downloads::router());
+        let own = Router::new()
+            .route("/_sandbox/requests", get(requests::list))
+            .merge(downloads::router());
         own.merge(git_http::router()).merge(api).merge(page::router()).with_state(self.clone())
     }
 

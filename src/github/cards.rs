@@ -1,0 +1,308 @@
+//! Reads one card directly by its node: the only read that decisions rest on.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::error::{Error, Result};
+use super::installations::Repo;
+use super::wire::{Account, BigInt, FieldValue, Id, Node, Oid, Page, actor};
+use crate::card::{
+    Act, Card, Comment, CommentId, Facts, Item, Pull, PullStatus, Review, ReviewVerdict, Tip,
+    branch_of,
+};
+
+/// A card, and what the same read showed of its repository.
+pub struct CardRead {
+    pub card: Card,
+    /// The repository that holds the issue now.
+    pub repo: Repo,
+    /// The id of the factory file's content.
+    pub factory_file: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Issue {
+    id: String,
+    number: u64,
+    title: String,
+    body: String,
+    state: String,
+    last_edited_at: Option<Timestamp>,
+    author: Option<Account>,
+    editor: Option<Account>,
+    labels: Option<Page<Named>>,
+    renamed: Page<Event>,
+    reopened: Page<Event>,
+    project_items: Option<Page<ProjectItem>>,
+    comments: Page<IssueComment>,
+    repository: Repository,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    created_at: Timestamp,
+    actor: Option<Account>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ProjectItem {
+    id: String,
+    is_archived: bool,
+    project: Id,
+    field_values: Page<FieldValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct IssueComment {
+    full_database_id: BigInt,
+    body: String,
+    created_at: Timestamp,
+    last_edited_at: Option<Timestamp>,
+    author: Option<Account>,
+    editor: Option<Account>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Repository {
+    id: String,
+    name_with_owner: String,
+    url: String,
+    file: Option<Oid>,
+    default_branch_ref: Option<Ref>,
+    base: Option<Ref>,
+    branch: Option<Ref>,
+    pull_requests: Option<Page<PullRequest>>,
+}
+
+#[derive(Deserialize)]
+struct Ref {
+    #[serde(default)]
+    name: String,
+    target: Commit,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    oid: String,
+    tree: Oid,
+    history: Option<Page<Logged>>,
+}
+
+#[derive(Deserialize)]
+struct Logged {
+    oid: String,
+    message: String,
+}
+
+impl From<Ref> for Tip {
+    fn from(Ref { target, .. }: Ref) -> Self {
+        let history = target
+            .history
+            .into_iter()
+            .flat_map(Page::into_nodes)
+            .map(|commit| (commit.oid, commit.message));
+        Self { commit: target.oid, tree: target.tree.oid, history: history.collect() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PullRequest {
+    id: String,
+    number: u64,
+    state: PullStatus,
+    is_draft: bool,
+    is_cross_repository: bool,
+    head_ref_oid: String,
+    created_at: Timestamp,
+    reviews: Option<Page<PullReview>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PullReview {
+    full_database_id: BigInt,
+    state: ReviewVerdict,
+    body: String,
+    author: Option<Account>,
+}
+
+impl PullRequest {
+    fn into_pull(self, app: u64) -> Pull {
+        let reviews = self.reviews.into_iter().flat_map(Page::into_nodes).map(|review| Review {
+            id: review.full_database_id.0,
+            author: actor(review.author, app),
+            verdict: review.state,
+            body: review.body,
+        });
+        Pull {
+            id: self.id,
+            number: self.number,
+            state: self.state,
+            draft: self.is_draft,
+            head: self.head_ref_oid,
+            created_at: self.created_at,
+            reviews: reviews.collect(),
+        }
+    }
+}
+
+impl Repo {
+    /// `None` if the issue is deleted or out of the App's sight. Given its `number`, the same request also
+    /// brings its branch and pull requests, and given `base`, that branch.
+    pub async fn card(
+        &self,
+        id: &str,
+        number: Option<u64>,
+        base: Option<&str>,
+    ) -> Result<Option<CardRead>> {
+        let branch = branch_of(number.unwrap_or(0));
+        let variables = json!({
+            "id": id,
+            "head": branch,
+            "branch": format!("refs/heads/{branch}"),
+            "hasBranch": number.is_some(),
+            "base": format!("refs/heads/{}", base.unwrap_or_default()),
+            "hasBase": base.is_some(),
+        });
+        let answer: Node<Issue> =
+            self.client.graphql(include_str!("graphql/card.graphql"), variables).await?;
+        let Some(issue) = answer.node else { return Ok(None) };
+        let (app, repository) = (self.bot.id, issue.repository);
+
+        let mut facts = Facts::default();
+        let default_branch = repository
+            .default_branch_ref
+            .as_ref()
+            .map(|branch| branch.name.clone())
+            .unwrap_or_default();
+        facts.branches.extend(base.map(|base| (base.to_owned(), repository.base.map(Tip::from))));
+        facts.branches.insert(default_branch.clone(), repository.default_branch_ref.map(Tip::from));
+        if let Some(pulls) = repository.pull_requests.filter(|_| number == Some(issue.number)) {
+            facts.branches.insert(branch, repository.branch.map(Tip::from));
+            // Anyone can open a pull request from a fork's branch of the same name.
+            let mut own: Vec<Pull> = pulls
+                .into_nodes()
+                .filter(|pull| !pull.is_cross_repository)
+                .map(|pull| pull.into_pull(app))
+                .collect();
+            own.sort_by_key(|pull| pull.number);
+            facts.pulls = Some(own);
+        }
+
+        // A missing list must not read as a card that has left its board.
+        let items = issue
+            .project_items
+            .ok_or_else(|| Error::Unclear("the issue's boards were left out".into()))?;
+        if items.page_info.has_next_page {
+            return Err(Error::TooLarge(
+                "the issue is on more than 20 boards; take it off some".into(),
+            ));
+        }
+        let items = items.into_nodes().map(|item| Item {
+            id: item.id,
+            project: item.project.id,
+            archived: item.is_archived,
+            values: item
+                .field_values
+                .into_nodes()
+                .filter_map(|value| Some((value.field.as_ref()?.id.clone(), value.visit()?)))
+                .collect(),
+        });
+        let last = |events: Page<Event>| {
+            events
+                .into_nodes()
+                .next_back()
+                .map(|event| Act { by: actor(event.actor, app), at: event.created_at })
+        };
+        let card = Card {
+            comments: self.all_comments(id, issue.comments).await?,
+            id: issue.id,
+            number: issue.number,
+            repository_url: repository.url,
+            default_branch,
+            title: issue.title,
+            body: issue.body,
+            open: issue.state == "OPEN",
+            author: actor(issue.author, app),
+            edited: issue.last_edited_at.map(|at| Act { by: actor(issue.editor, app), at }),
+            renamed: last(issue.renamed),
+            reopened_at: last(issue.reopened).map(|event| event.at),
+            labels: issue
+                .labels
+                .into_iter()
+                .flat_map(Page::into_nodes)
+                .map(|label| label.name)
+                .collect(),
+            items: items.collect(),
+            facts,
+        };
+        let repo = self.sibling(repository.id, repository.name_with_owner);
+        Ok(Some(CardRead { card, repo, factory_file: repository.file.map(|file| file.oid) }))
+    }
+
+    /// Pages back from the newest comments to the first.
+    async fn all_comments(&self, id: &str, mut page: Page<IssueComment>) -> Result<Vec<Comment>> {
+        #[derive(Deserialize)]
+        struct Earlier {
+            comments: Page<IssueComment>,
+        }
+        let mut comments = Vec::new();
+        loop {
+            let before =
+                page.page_info.start_cursor.take().filter(|_| page.page_info.has_previous_page);
+            comments.extend(page.into_nodes().map(|comment| Comment {
+                id: CommentId(comment.full_database_id.0),
+                author: actor(comment.author, self.bot.id),
+                editor: comment.last_edited_at.map(|_| actor(comment.editor, self.bot.id)),
+                created_at: comment.created_at,
+                body: comment.body,
+            }));
+            let Some(before) = before else { break };
+            if comments.len() > 10_000 {
+                return Err(Error::TooLarge("the issue has more than 10,000 comments".into()));
+            }
+            let variables = json!({ "id": id, "before": before });
+            let earlier: Node<Earlier> =
+                self.client.graphql(include_str!("graphql/comments.graphql"), variables).await?;
+            page = earlier
+                .node
+                .ok_or_else(|| Error::Unclear("the issue went away while it was read".into()))?
+                .comments;
+        }
+        comments.sort_by_key(|comment| comment.id);
+        comments.dedup_by_key(|comment| comment.id);
+        Ok(comments)
+    }
+
+    pub async fn branch(&self, name: &str) -> Result<Option<Tip>> {
+        #[derive(Deserialize)]
+        struct HasBranch {
+            branch: Option<Ref>,
+        }
+        let variables = json!({ "repository": self.id, "branch": format!("refs/heads/{name}") });
+        let answer: Node<HasBranch> =
+            self.client.graphql(include_str!("graphql/branch.graphql"), variables).await?;
+        Ok(answer.node.and_then(|repository| repository.branch).map(Tip::from))
+    }
+
+    /// The node id of the issue with this number.
+    pub async fn issue_id(&self, number: u64) -> Result<Option<String>> {
+        let Ok(number) = i32::try_from(number) else { return Ok(None) };
+        let variables = json!({ "repository": self.id, "number": number });
+        let answer: Value =
+            self.client.graphql(include_str!("graphql/issue_id.graphql"), variables).await?;
+        Ok(answer["node"]["issue"]["id"].as_str().map(str::to_owned))
+    }
+}

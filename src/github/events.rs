@@ -1,0 +1,200 @@
+//! Reads a webhook. An event only says where to look, so this takes a few ids from it and ignores the rest.
+
+use serde::Deserialize;
+
+use super::runs::WorkflowRun;
+use super::wire::Account;
+use crate::card::{commands_in, issue_of};
+
+#[derive(Debug)]
+pub struct Event {
+    /// The node id of the repository, for the events that have one.
+    pub repository: Option<String>,
+    pub sender: Option<Account>,
+    pub subject: Subject,
+}
+
+#[derive(Debug)]
+pub enum Subject {
+    /// `field` is the field that changed, where the event says.
+    Item {
+        project: Option<String>,
+        field: Option<String>,
+        item: Option<String>,
+        issue: Option<String>,
+    },
+    /// `addressed` if it was a comment with a command; `moved_to` is its new node id after a transfer.
+    Issue {
+        id: String,
+        number: u64,
+        addressed: bool,
+        moved_to: Option<String>,
+    },
+    /// The branch or pull request of the issue with this number.
+    Branch(u64),
+    Run(Box<WorkflowRun>),
+    DefaultBranch {
+        touches_factory: bool,
+    },
+    Installations,
+    Writers,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Payload {
+    action: String,
+    sender: Option<Account>,
+    repository: Option<Repository>,
+    projects_v2_item: Option<Item>,
+    changes: Option<Changes>,
+    issue: Option<Issue>,
+    comment: Option<Comment>,
+    pull_request: Option<Pull>,
+    workflow_run: Option<WorkflowRun>,
+    #[serde(rename = "ref")]
+    git_ref: Option<String>,
+    commits: Vec<Commit>,
+}
+
+#[derive(Deserialize)]
+struct Repository {
+    node_id: String,
+    default_branch: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    node_id: Option<String>,
+    project_node_id: Option<String>,
+    content_node_id: String,
+    content_type: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Changes {
+    field_value: Option<FieldChange>,
+    new_issue: Option<Issue>,
+}
+
+#[derive(Deserialize)]
+struct FieldChange {
+    field_node_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    node_id: String,
+    number: u64,
+    pull_request: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    body: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Pull {
+    head: Head,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    #[serde(rename = "ref")]
+    branch: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Commit {
+    added: Vec<String>,
+    modified: Vec<String>,
+}
+
+impl Event {
+    /// The events that the App subscribes to.
+    pub const SUBSCRIBED: &[&str] = &[
+        "issue_comment",
+        "issues",
+        "member",
+        "projects_v2_item",
+        "pull_request",
+        "pull_request_review",
+        "push",
+        "repository",
+        "workflow_run",
+    ];
+
+    /// `None` for an event that asks for nothing, whatever it holds.
+    pub fn read(name: &str, body: &[u8]) -> serde_json::Result<Option<Self>> {
+        if !Self::SUBSCRIBED.contains(&name)
+            && !matches!(name, "installation" | "installation_repositories")
+        {
+            return Ok(None);
+        }
+        let mut payload: Payload = serde_json::from_slice(body)?;
+        let subject = payload.subject(name);
+        let repository = payload.repository.map(|repository| repository.node_id);
+        Ok(subject.map(|subject| Self { repository, sender: payload.sender, subject }))
+    }
+}
+
+impl Payload {
+    fn subject(&mut self, name: &str) -> Option<Subject> {
+        let changes = self.changes.take().unwrap_or_default();
+        let action = self.action.as_str();
+        Some(match name {
+            "projects_v2_item"
+                if matches!(
+                    action,
+                    "created" | "edited" | "archived" | "restored" | "converted" | "deleted"
+                ) =>
+            {
+                let item = self
+                    .projects_v2_item
+                    .take()
+                    .filter(|item| item.content_type != "PullRequest")?;
+                Subject::Item {
+                    project: item.project_node_id,
+                    field: changes.field_value.and_then(|change| change.field_node_id),
+                    item: item.node_id,
+                    issue: (item.content_type == "Issue").then_some(item.content_node_id),
+                }
+            }
+            "issues" | "issue_comment" => {
+                let issue = self.issue.take().filter(|issue| issue.pull_request.is_none())?;
+                let text = self.comment.take().and_then(|comment| comment.body).unwrap_or_default();
+                let moved_to = changes.new_issue.map(|issue| issue.node_id);
+                Subject::Issue {
+                    id: issue.node_id,
+                    number: issue.number,
+                    addressed: !commands_in(&text).is_empty(),
+                    moved_to,
+                }
+            }
+            "pull_request" | "pull_request_review" => {
+                Subject::Branch(issue_of(&self.pull_request.take()?.head.branch)?)
+            }
+            "workflow_run" => {
+                Subject::Run(Box::new(self.workflow_run.take().filter(WorkflowRun::is_station)?))
+            }
+            "push" => {
+                let branch = self.git_ref.as_deref()?.strip_prefix("refs/heads/")?;
+                if self.repository.as_ref()?.default_branch.as_deref() != Some(branch) {
+                    return issue_of(branch).map(Subject::Branch);
+                }
+                let mut paths = self
+                    .commits
+                    .iter()
+                    .flat_map(|commit| commit.added.iter().chain(&commit.modified));
+                Subject::DefaultBranch {
+                    touches_factory: paths.any(|path| path == crate::config::FILE),
+                }
+            }
+            "installation" | "installation_repositories" | "repository" => Subject::Installations,
+            "member" => Subject::Writers,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! Pull requests: opening one, and changing whether it is a draft.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::error::Result;
+use super::installations::Repo;
+use crate::card::{NewPull, Pull, PullStatus};
+
+impl Repo {
+    pub async fn open_pull(&self, pull: &NewPull) -> Result<Pull> {
+        #[derive(Deserialize)]
+        struct Made {
+            node_id: String,
+            number: u64,
+            head: Head,
+            created_at: Timestamp,
+        }
+        #[derive(Deserialize)]
+        struct Head {
+            sha: String,
+        }
+        let body = json!({ "title": pull.title, "body": pull.body, "head": pull.branch, "base": pull.base, "draft": pull.draft });
+        let made: Made = self.client.create(&self.path("pulls"), body).await?;
+        Ok(Pull {
+            id: made.node_id,
+            number: made.number,
+            state: PullStatus::Open,
+            draft: pull.draft,
+            head: made.head.sha,
+            created_at: made.created_at,
+            reviews: Vec::new(),
+        })
+    }
+
+    pub async fn set_draft(&self, pull: &str, draft: bool) -> Result<()> {
+        let document = if draft {
+            include_str!("graphql/pull_draft.graphql")
+        } else {
+            include_str!("graphql/pull_ready.graphql")
+        };
+        self.client.graphql::<Value>(document, json!({ "id": pull })).await.map(drop)
+    }
+}

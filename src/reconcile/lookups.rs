@@ -1,0 +1,115 @@
+//! Fetches the facts that the rules ask for, from what is remembered where that is fresh enough.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::SignedDuration;
+
+use super::App;
+use super::pass::Pass;
+use super::site::Site;
+use crate::card::{Actor, Attempt, Card, Checked, Missing, RunResult, branch_of};
+use crate::github::{Error, Result};
+use crate::rules::Need;
+
+/// How long write access is believed without asking again. A `member` webhook ends it sooner.
+pub(super) const WRITER_FOR: SignedDuration = SignedDuration::from_mins(5);
+const OUTSIDER_FOR: SignedDuration = SignedDuration::from_mins(1);
+
+impl App {
+    pub(super) async fn is_writer(&self, site: &Site, login: &str) -> Result<bool> {
+        let now = self.clock.now();
+        if let Some((writes, _)) =
+            site.state.lock().writers.get(login).filter(|(_, until)| now < *until)
+        {
+            return Ok(*writes);
+        }
+        let writes = site.repo.is_writer(login).await?;
+        site.state.lock().writers.insert(
+            login.to_owned(),
+            (writes, now + if writes { WRITER_FOR } else { OUTSIDER_FOR }),
+        );
+        Ok(writes)
+    }
+
+    /// Adds what is known of a card without asking.
+    pub(super) fn recall(&self, site: &Site, card: &mut Card) {
+        let state = site.state.lock();
+        let runs = state.runs.values().map(|(run, _)| run);
+        let own =
+            runs.filter(|run| run.title.as_ref().is_some_and(|title| title.issue == card.number));
+        card.facts.requests = own.filter(|run| run.started_by != Actor::App).cloned().collect();
+    }
+}
+
+impl Pass<'_> {
+    pub(super) async fn look_up(&mut self, need: Need) -> Result<()> {
+        let (repo, now) = (&self.site.repo, self.app.clock.now());
+        match need {
+            Need::Writers(logins) => {
+                let (app, site) = (self.app, self.site);
+                let each = logins.into_iter().map(|login| async move {
+                    app.is_writer(site, &login).await.map(|writes| (login, writes))
+                });
+                let answers: Vec<_> = stream::iter(each).buffered(4).try_collect().await?;
+                self.card.facts.writers.extend(answers);
+            }
+            Need::Branch(branch) => {
+                let tip = repo.branch(&branch).await?;
+                self.card.facts.branches.insert(branch, tip);
+            }
+            Need::Pulls => {
+                let read = repo.card(self.id, Some(self.card.number), None).await?;
+                let mut facts = read
+                    .ok_or_else(|| Error::Unclear("the issue went away while it was read".into()))?
+                    .card
+                    .facts;
+                let branch = branch_of(self.card.number);
+                self.card.facts.branches.extend(facts.branches.remove_entry(&branch));
+                self.card.facts.pulls = Some(
+                    facts
+                        .pulls
+                        .ok_or_else(|| Error::Unclear("the issue has a new number".into()))?,
+                );
+            }
+            Need::Run(attempt) => {
+                let fresh_since = now - self.app.settings.sweep;
+                let known = self
+                    .site
+                    .state
+                    .lock()
+                    .runs
+                    .get(&attempt)
+                    .filter(|(run, seen)| run.is_completed() || *seen > fresh_since)
+                    .cloned();
+                let run = match known {
+                    Some((run, _)) => Some(run),
+                    None => repo.run(attempt).await?,
+                };
+                self.card.facts.runs.insert(attempt, run);
+            }
+            Need::Search(record, opened) => {
+                let found = repo.find_run(record, opened).await?;
+                self.card.facts.searches.insert(record, found);
+            }
+            Need::Result(attempt) => {
+                let result = self.result(attempt).await?;
+                self.card.facts.results.insert(attempt, result);
+            }
+        }
+        Ok(())
+    }
+
+    async fn result(&self, attempt: Attempt) -> Result<Result<Arc<Checked>, Missing>> {
+        let flaw = match self.site.repo.result(attempt).await {
+            Ok(Some(bytes)) => match RunResult::parse(&bytes) {
+                Ok(result) => return Ok(Ok(Arc::new(result))),
+                Err(invalid) => Some(invalid.to_string()),
+            },
+            Ok(None) => None,
+            Err(Error::TooLarge(flaw) | Error::Unusable(flaw)) => Some(flaw),
+            Err(error) => return Err(error),
+        };
+        Ok(Err(Missing { flaw, log: self.site.repo.run_log(attempt).await? }))
+    }
+}

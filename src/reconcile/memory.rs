@@ -1,0 +1,135 @@
+//! What the App remembers about its own recent writes to one card. GitHub's reads can lag, so a card
+//! is left alone until they show those writes, and for the settle time after one that was unclear.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::card::{Actor, Card, CommentId, Refused, Stage, Visit};
+use crate::github::Error;
+
+/// A refusal can be a glitch, so a write is given up on at the second.
+const REFUSALS: u32 = 2;
+/// A write that only ever times out is given up on too, in the end.
+const UNCLEAR_ANSWERS: u32 = 20;
+
+/// A write that a read must show.
+#[derive(Debug)]
+pub(super) enum Written {
+    /// With its marker line.
+    Comment(CommentId, String),
+    Left(Visit),
+    Commit {
+        branch: String,
+        commit: String,
+    },
+    Pull {
+        id: String,
+        draft: bool,
+    },
+    Closed,
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    /// Each is expected for the settle time, since a later read can be older than an earlier one.
+    written: Vec<(Timestamp, Written)>,
+    pub quiet_until: Option<Timestamp>,
+    /// Refusals and unclear answers so far.
+    failures: BTreeMap<(CommentId, Stage), (u32, u32)>,
+    pub refused: BTreeMap<(CommentId, Stage), Refused>,
+}
+
+impl Memory {
+    pub fn wrote(&mut self, written: Written, now: Timestamp) {
+        self.written.retain(|(_, earlier)| match (earlier, &written) {
+            (Written::Comment(a, _), Written::Comment(b, _)) => a != b,
+            (Written::Pull { id: a, .. }, Written::Pull { id: b, .. }) => a != b,
+            (Written::Commit { branch: a, .. }, Written::Commit { branch: b, .. }) => a != b,
+            _ => true,
+        });
+        self.written.push((now, written));
+    }
+
+    /// When the newest write that this read fails to show was made.
+    pub fn unseen(
+        &mut self,
+        card: &Card,
+        now: Timestamp,
+        settle: SignedDuration,
+    ) -> Option<Timestamp> {
+        self.written.retain(|(at, _)| now < *at + settle);
+        self.written
+            .iter()
+            .filter(|(at, written)| !written.shows_in(card, *at))
+            .map(|(at, _)| *at)
+            .max()
+    }
+
+    /// Takes note of a failed write that a record's outcome depends on. Returns whether it is given up on.
+    pub fn failed(&mut self, write: (CommentId, Stage), error: &Error) -> bool {
+        let (refusals, unclear) = self.failures.entry(write).or_default();
+        let is_final = match error {
+            Error::Limited { .. } | Error::SignIn(_) => false,
+            Error::Unusable(_) | Error::TooLarge(_) => true,
+            // Nothing may be dispatched twice, so there the first answer stands.
+            Error::Refused { .. } => {
+                *refusals += 1;
+                *refusals >= REFUSALS || write.1 == Stage::Dispatch
+            }
+            Error::Unclear(_) => {
+                *unclear += 1;
+                *unclear >= UNCLEAR_ANSWERS
+            }
+        };
+        if is_final {
+            self.refused
+                .insert(write, Refused { message: error.to_string(), fault: error.fault(write.1) });
+        }
+        is_final
+    }
+
+    /// Drops what concerns records that are closed. Returns whether anything is left.
+    pub fn prune(&mut self, is_unfinished: impl Fn(CommentId) -> bool, now: Timestamp) -> bool {
+        self.failures.retain(|(id, _), _| is_unfinished(*id));
+        self.refused.retain(|(id, _), _| is_unfinished(*id));
+        self.quiet_until = self.quiet_until.filter(|until| *until > now);
+        !self.written.is_empty() || !self.failures.is_empty() || self.quiet_until.is_some()
+    }
+
+    pub fn is_spent(&self, now: Timestamp, settle: SignedDuration) -> bool {
+        self.failures.is_empty()
+            && self.quiet_until.is_none_or(|until| until <= now)
+            && self.written.iter().all(|(at, _)| *at + settle <= now)
+    }
+}
+
+impl Written {
+    fn shows_in(&self, card: &Card, written_at: Timestamp) -> bool {
+        let mut pulls = card.facts.pulls.iter().flatten();
+        match self {
+            Self::Comment(id, marker) => card.comments.iter().any(|comment| {
+                let by_another =
+                    comment.editor.as_ref().is_some_and(|editor| *editor != Actor::App);
+                comment.id == *id && (by_another || comment.body.lines().next() == Some(marker))
+            }),
+            Self::Left(visit) => {
+                !card.items.iter().any(|item| item.values.values().any(|value| value == visit))
+            }
+            Self::Commit { branch, commit } => match card.facts.branches.get(branch) {
+                Some(Some(tip)) => tip.history.iter().any(|(id, _)| id == commit),
+                // Merging can delete the branch.
+                Some(None) => pulls.any(|pull| pull.head == *commit),
+                None => true,
+            },
+            Self::Pull { id, draft } => pulls.any(|pull| {
+                pull.id == *id
+                    && (pull.draft == *draft || pull.state != crate::card::PullStatus::Open)
+            }),
+            Self::Closed => {
+                !card.open
+                    || card.reopened_at.is_some_and(|at| at.as_second() >= written_at.as_second())
+            }
+        }
+    }
+}

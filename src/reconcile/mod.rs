@@ -1,0 +1,289 @@
+//! The App: reads one card, asks `rules`, carries out the actions. Webhooks, the sweep and a single
+//! `tick` all feed the same queue. All that it holds is a cache, so killing it needs no repair.
+
+mod discover;
+mod drafts;
+mod events;
+mod lookups;
+mod memory;
+mod notices;
+mod pass;
+mod queue;
+mod setup;
+mod site;
+mod sweep;
+mod writes;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tracing::Instrument;
+
+use self::queue::{Queue, When};
+use self::site::Site;
+use crate::clock::Clock;
+use crate::github::{self, Client, Credentials, Endpoint};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How often to look for what no webhook announced.
+    pub sweep: SignedDuration,
+    /// How long GitHub may take to show a write.
+    pub settle: SignedDuration,
+    /// The last process ended cleanly, so none of its writes can still be on the way.
+    pub clean_start: bool,
+    /// Decide, and write nothing.
+    pub dry_run: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let minute = SignedDuration::from_mins(1);
+        Self { sweep: minute, settle: minute, clean_start: false, dry_run: false }
+    }
+}
+
+/// What a single pass did, would do or waits for.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct Finding {
+    pub repository: String,
+    pub issue: Option<u64>,
+    pub kind: FindingKind,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FindingKind {
+    Write,
+    Wait,
+    Failure,
+}
+
+/// Clones share everything.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    client: Client,
+    slug: String,
+    settings: Settings,
+    clock: Clock,
+    started: Timestamp,
+    queue: Queue<Task>,
+    installations: Mutex<BTreeMap<u64, Arc<discover::Installed>>>,
+    /// By the repository's node id.
+    sites: Mutex<BTreeMap<Arc<str>, Arc<Site>>>,
+    /// Set for a single pass, which reports what it found.
+    findings: Mutex<Option<Vec<Finding>>>,
+}
+
+impl std::ops::Deref for App {
+    type Target = Shared;
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Task {
+    Installations,
+    Repositories(u64),
+    In(Arc<str>, SiteTask),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum SiteTask {
+    Sweep,
+    Notices,
+    /// An issue, by its node id.
+    Card(Arc<str>),
+    /// An issue of which only the number is known.
+    Number(u64),
+    /// A board item that is not an issue yet.
+    Draft(String),
+}
+
+/// A single pass gives up on a task after this many failures in a row.
+const TICK_TRIES: u32 = 3;
+
+impl App {
+    /// Signs in, which proves the credentials.
+    pub async fn connect(
+        endpoint: Endpoint,
+        credentials: Credentials,
+        settings: Settings,
+        clock: Clock,
+    ) -> github::Result<Self> {
+        let client = Client::as_app(endpoint, credentials, clock);
+        let slug = client.app_slug().await?;
+        let (installations, sites, findings) = Default::default();
+        let app = Shared {
+            client,
+            slug,
+            settings,
+            clock,
+            started: clock.now(),
+            queue: Queue::new(),
+            installations,
+            sites,
+            findings,
+        };
+        app.queue.push(Task::Installations, When::now());
+        Ok(Self(Arc::new(app)))
+    }
+
+    /// Works for ever. Dropping the future stops every task.
+    pub async fn run(&self) {
+        self.work(false).await;
+    }
+
+    /// Takes every card as far as it can go now, and returns once it has seen its own writes.
+    pub async fn tick(&self) -> Vec<Finding> {
+        *self.findings.lock() = Some(Vec::new());
+        self.work(true).await;
+        self.findings.lock().take().unwrap_or_default()
+    }
+
+    /// Whether nothing is being done or is about to be.
+    pub fn is_idle(&self) -> bool {
+        self.queue.is_idle(self.clock.now())
+    }
+
+    /// Whether every factory has been found and swept once, or has failed to be.
+    pub fn is_ready(&self) -> bool {
+        !self.queue.awaits_first(|task| {
+            matches!(
+                task,
+                Task::Installations | Task::Repositories(_) | Task::In(_, SiteTask::Sweep)
+            )
+        })
+    }
+
+    async fn work(&self, once: bool) {
+        let mut tasks = JoinSet::new();
+        loop {
+            for (task, failures) in self.queue.take(self.clock.now()) {
+                tasks.spawn(self.clone().attempt(task, failures, once));
+            }
+            if once && self.is_idle() {
+                return;
+            }
+            let next =
+                self.queue.next_due().unwrap_or(self.clock.now() + SignedDuration::from_hours(1));
+            tokio::select! {
+                biased;
+                Some(_) = tasks.join_next() => {}
+                () = self.queue.changed() => {}
+                () = self.clock.sleep_until(next) => {}
+            }
+        }
+    }
+
+    async fn attempt(self, task: Task, failures: u32, once: bool) {
+        let site = match &task {
+            Task::In(id, _) => self.site(id),
+            _ => None,
+        };
+        let repository = site.as_ref().map(|site| site.repo.name.clone()).unwrap_or_default();
+        let issue = match (&task, &site) {
+            (Task::In(_, SiteTask::Card(id)), Some(site)) => site.number(id),
+            _ => None,
+        };
+        let span = tracing::info_span!(
+            "at",
+            repository = (!repository.is_empty()).then_some(&repository),
+            issue
+        );
+        // One bad card must not stop a board, even through a bug.
+        let work = std::panic::AssertUnwindSafe(self.perform(&task, site.as_deref()))
+            .catch_unwind()
+            .instrument(span.clone());
+        let error = match work.await.unwrap_or_else(|_| {
+            Err(github::Error::Unusable("Beltline met a bug; please report it".into()))
+        }) {
+            Ok(next) => return self.queue.finish(task, next, false),
+            Err(error) => error,
+        };
+        let now = self.clock.now();
+        let at = match error {
+            github::Error::Limited { until } => until,
+            github::Error::Unclear(_) => {
+                now + SignedDuration::from_secs(1 << failures.min(10)).min(self.settings.sweep)
+            }
+            _ => now + self.settings.sweep.min(self.settings.settle) * (1 << failures.min(3)),
+        };
+        span.in_scope(|| tracing::warn!("{error}; trying again at {at:.0}"));
+        let soon = failures + 1 < TICK_TRIES
+            && at <= now + self.settings.settle.max(SignedDuration::from_secs(5));
+        if !soon {
+            self.report(Finding {
+                repository,
+                issue,
+                kind: FindingKind::Failure,
+                reason: error.to_string(),
+            });
+        }
+        self.queue.finish(task, (soon || !once).then_some(When { at, soon }), true);
+    }
+
+    /// Returns when to do the task again.
+    async fn perform(&self, task: &Task, site: Option<&Site>) -> github::Result<Option<When>> {
+        let (task, site) = match (task, site) {
+            (Task::Installations, _) => return Box::pin(self.find_installations()).await,
+            (Task::Repositories(id), _) => return Box::pin(self.find_factories(*id)).await,
+            (Task::In(_, task), Some(site)) => (task, site),
+            (Task::In(..), None) => return Ok(None),
+        };
+        // A sweep takes no turn, so that a full queue cannot hide a changed factory file.
+        let _turn =
+            if *task == SiteTask::Sweep { None } else { site.installed.turns.acquire().await.ok() };
+        match task {
+            SiteTask::Sweep => Box::pin(self.sweep(site)).await,
+            SiteTask::Notices => Box::pin(self.post_notices(site)).await,
+            SiteTask::Card(id) => Box::pin(self.pass(site, id)).await,
+            SiteTask::Draft(item) => Box::pin(self.convert_draft(site, item)).await.map(|()| None),
+            SiteTask::Number(number) => {
+                if let Some(id) = Box::pin(site.repo.issue_id(*number)).await? {
+                    self.queue_card(site, site.learn(&id, *number));
+                }
+                Ok(None)
+            }
+        }
+    }
+
+    fn site(&self, id: &str) -> Option<Arc<Site>> {
+        self.sites.lock().get(id).cloned()
+    }
+
+    fn queue_in(&self, site: &Site, task: SiteTask) {
+        self.queue.push(Task::In(site.id.clone(), task), When::now());
+    }
+
+    fn queue_card(&self, site: &Site, id: Arc<str>) {
+        self.queue_in(site, SiteTask::Card(id));
+    }
+
+    fn queue_number(&self, site: &Site, number: u64) {
+        self.queue_in(site, site.id_of(number).map_or(SiteTask::Number(number), SiteTask::Card));
+    }
+
+    fn is_single_pass(&self) -> bool {
+        self.findings.lock().is_some()
+    }
+
+    /// `None` in a single pass, which does nothing twice.
+    fn again_after(&self, pause: SignedDuration) -> Option<When> {
+        (!self.is_single_pass()).then(|| When::later(self.clock.now() + pause))
+    }
+
+    fn report(&self, finding: Finding) {
+        if let Some(findings) = self.findings.lock().as_mut() {
+            findings.push(finding);
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Loads what a factory runs on: its file, its boards, and the ledger of its recent runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::site::Site;
+use super::{App, SiteTask};
+use crate::card::{Actor, Board, Kind, Ledger, Marker, clean_line, commands_in, fenced};
+use crate::config::{FILE, Factory, Line, same_name};
+use crate::github::{FactoryFile, Repo, Result};
+use crate::rules::Setup;
+
+/// How far past the last day to look for a record, in a repository that seems to have none.
+const COMMENTS_WITHOUT_RECORD: usize = 300;
+
+impl App {
+    pub(super) async fn ready(&self, site: &Site) -> Result<Arc<Setup>> {
+        let setup = match site.setup() {
+            Some(setup) => setup,
+            None => self.reload(site, None).await?,
+        };
+        if !site.state.lock().has_ledger {
+            let _loading = site.loading.lock().await;
+            if !site.state.lock().has_ledger {
+                self.load_ledger(site).await?;
+            }
+        }
+        Ok(setup)
+    }
+
+    /// Replaces the setup `stale`, unless another task has just done so.
+    pub(super) async fn reload(
+        &self,
+        site: &Site,
+        stale: Option<&Arc<Setup>>,
+    ) -> Result<Arc<Setup>> {
+        let _loading = site.loading.lock().await;
+        if let Some(current) =
+            site.setup().filter(|current| stale.is_none_or(|stale| !Arc::ptr_eq(current, stale)))
+        {
+            return Ok(current);
+        }
+        let (file, lacks) = (site.repo.factory_file().await?, site.installed.lacks.lock().clone());
+        let mut setup =
+            load(&site.repo, file.as_ref(), stale.and_then(|stale| stale.factory.as_ref())).await?;
+        if !lacks.is_empty() {
+            let remedy =
+                "Grant them in the App's settings, then accept them for this installation.";
+            setup.problems.push(format!(
+                "The App lacks these permissions: `{}`. {remedy}",
+                lacks.join("`, `")
+            ));
+        }
+        let (setup, file) = (Arc::new(setup), file.map(|file| file.oid));
+        let mut state = site.state.lock();
+        if stale.is_none_or(|stale| {
+            state.file != file || stale.boards != setup.boards || stale.problems != setup.problems
+        }) {
+            for problem in &setup.problems {
+                tracing::error!("{}: {problem}", site.repo.name);
+            }
+            state.watched().into_iter().for_each(|id| self.queue_card(site, id));
+            if stale.is_some() {
+                self.queue_in(site, SiteTask::Sweep);
+            }
+        }
+        (state.setup, state.file, state.lacks) = (Some(setup.clone()), file, lacks);
+        Ok(setup)
+    }
+
+    /// Reads the last day's comments, and two days before the last record, since a run that was open when
+    /// the App stopped may be much older than a day. Queues the cards with a command that has no reply.
+    async fn load_ledger(&self, site: &Site) -> Result<()> {
+        let now = self.clock.now();
+        let mut ledger = Ledger::default();
+        let (mut newest_record, mut beyond) = (None::<Timestamp>, 0);
+        let (mut answered, mut addressed) = (BTreeSet::new(), BTreeSet::new());
+        let read = site.repo.recent_comments(|comment| {
+            match Marker::read(&comment.body).filter(|_| comment.author == Actor::App) {
+                Some(Ok(marker)) => {
+                    newest_record.get_or_insert(comment.updated_at);
+                    ledger.note(comment.id, comment.issue, &marker);
+                    answered.extend((marker.kind == Kind::Reply).then_some(comment.issue));
+                }
+                _ if !answered.contains(&comment.issue)
+                    && !commands_in(&comment.body).is_empty() =>
+                {
+                    drop(addressed.insert(comment.issue))
+                }
+                _ => {}
+            }
+            beyond += usize::from(comment.updated_at < now - Ledger::DAY);
+            newest_record.map_or(beyond < COMMENTS_WITHOUT_RECORD, |newest| {
+                comment.updated_at > newest - Ledger::DAY * 2
+            })
+        });
+        read.await?;
+        ledger.forget_old(now);
+        let mut state = site.state.lock();
+        (state.ledger, state.has_ledger) = (ledger, true);
+        drop(state);
+        addressed.into_iter().for_each(|number| self.queue_number(site, number));
+        Ok(())
+    }
+}
+
+fn parse(file: &FactoryFile) -> Result<Factory, String> {
+    let text = file.text().ok_or_else(|| {
+        format!("`{FILE}` is not UTF-8 text, or is larger than 500 KiB. Save it again as UTF-8.")
+    })?;
+    Factory::parse(text).map_err(|problems| {
+        let shown: String = problems.to_string().chars().take(20_000).collect();
+        format!(
+            "`{FILE}` has mistakes. `beltline check` shows them before you push.\n\n{}",
+            fenced(&shown)
+        )
+    })
+}
+
+async fn load(
+    repo: &Repo,
+    file: Option<&FactoryFile>,
+    last_sound: Option<&Factory>,
+) -> Result<Setup> {
+    let mut setup = Setup::default();
+    let missing = || {
+        Err(format!(
+            "`{FILE}` is gone from the default branch. Put it back, or uninstall the App here."
+        ))
+    };
+    setup.factory = match file.map_or_else(missing, parse) {
+        Ok(factory) => Some(factory),
+        Err(problem) => {
+            setup.problems.push(problem);
+            match last_sound {
+                Some(factory) => Some(factory.clone()),
+                None => repo.factory_history().await?.iter().find_map(|file| parse(file).ok()),
+            }
+        }
+    };
+    let mut projects = BTreeMap::new();
+    for (name, line) in setup.factory.iter().flat_map(|factory| factory.lines.iter()) {
+        let project = &line.project.value;
+        if !projects.contains_key(project) {
+            projects.insert(project, repo.boards(project).await?);
+        }
+        match board_of(line, projects[project].as_deref()) {
+            Ok(board) => {
+                setup.problems.extend(missing_columns(line, &board));
+                setup.boards.insert(name.clone(), board);
+            }
+            Err(problem) => setup.problems.push(problem),
+        }
+    }
+    Ok(setup)
+}
+
+fn board_of(line: &Line, boards: Option<&[Board]>) -> Result<Board, String> {
+    let project = &line.project;
+    let boards = boards.ok_or_else(|| {
+        format!("The project {project} cannot be found. Check its owner and number; it must belong to the organisation that the App is installed on.")
+    })?;
+    boards.iter().find(|board| same_name(&board.field_name, line.field())).cloned().ok_or_else(
+        || {
+            let fields = listed(boards.iter().map(|board| board.field_name.as_str()));
+            format!(
+                "The project {project} has no single-select field {}. It has {fields}.",
+                listed([line.field()])
+            )
+        },
+    )
+}
+
+fn missing_columns(line: &Line, board: &Board) -> Option<String> {
+    let mut missing = line
+        .columns()
+        .filter(|column| board.column(column).is_none())
+        .map(|column| column.as_str())
+        .peekable();
+    missing.peek()?;
+    let has = listed(board.columns.iter().map(|column| column.name.as_str()));
+    Some(format!(
+        "The board {} has no column {}. Its columns are {has}. Add it there, or correct `{FILE}`.",
+        line.project,
+        listed(missing)
+    ))
+}
+
+fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().map(|name| format!("\"{}\"", clean_line(name))).collect::<Vec<_>>().join(", ")
+}

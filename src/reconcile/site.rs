@@ -1,0 +1,112 @@
+//! One repository with a factory, and all that the App remembers of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::discover::Installed;
+use super::memory::Memory;
+use crate::card::{Attempt, Ledger, Run};
+use crate::github::Repo;
+use crate::rules::{Notice, Setup};
+
+pub(super) struct Site {
+    /// The repository's node id.
+    pub id: Arc<str>,
+    pub repo: Repo,
+    pub installed: Arc<Installed>,
+    /// When this process took the repository on.
+    pub since: Timestamp,
+    pub state: Mutex<State>,
+    /// Held while the factory file or the ledger is read, so that it is read once.
+    pub loading: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub setup: Option<Arc<Setup>>,
+    /// The factory file's content id, and the permissions that were lacking, when `setup` was made.
+    pub file: Option<String>,
+    pub lacks: Vec<String>,
+    pub ledger: Ledger,
+    pub has_ledger: bool,
+    /// By the node id.
+    pub cards: BTreeMap<Arc<str>, Known>,
+    pub numbers: BTreeMap<u64, Arc<str>>,
+    pub memories: BTreeMap<Arc<str>, Memory>,
+    /// Whether each person has write access, and until when that is believed.
+    pub writers: BTreeMap<String, (bool, Timestamp)>,
+    /// Runs that webhooks or the sweep have shown, and when.
+    pub runs: BTreeMap<Attempt, (Run, Timestamp)>,
+    /// Cards that wait for room, with their place in the line.
+    pub turns: BTreeMap<Arc<str>, Timestamp>,
+    /// Cards that wait for another run to end.
+    pub followers: BTreeSet<Arc<str>>,
+    /// A run has ended since the cards that wait for one were last woken.
+    pub run_ended: bool,
+    /// Drafts of which the log has said why they cannot start.
+    pub stuck_drafts: BTreeSet<String>,
+    /// The notices that are known to be open; `None` until they have been looked up.
+    pub notices: Option<BTreeMap<String, Notice>>,
+    pub notices_quiet_until: Option<Timestamp>,
+    pub sweeps: super::sweep::Progress,
+}
+
+/// The little that is kept of every card.
+#[derive(Default)]
+pub(super) struct Known {
+    pub number: Option<u64>,
+    pub on_board: bool,
+    pub read_at: Option<Timestamp>,
+    /// The field and item ids of a card that is at work or at a station with work to do.
+    pub watched: Vec<(String, String)>,
+}
+
+impl Site {
+    pub fn new(repo: Repo, installed: Arc<Installed>, since: Timestamp) -> Self {
+        Self {
+            id: repo.id.as_str().into(),
+            repo,
+            installed,
+            since,
+            state: Mutex::default(),
+            loading: Default::default(),
+        }
+    }
+
+    pub fn setup(&self) -> Option<Arc<Setup>> {
+        self.state.lock().setup.clone()
+    }
+
+    pub fn number(&self, id: &str) -> Option<u64> {
+        self.state.lock().cards.get(id)?.number
+    }
+
+    pub fn id_of(&self, number: u64) -> Option<Arc<str>> {
+        self.state.lock().numbers.get(&number).cloned()
+    }
+
+    pub fn learn(&self, id: &str, number: u64) -> Arc<str> {
+        self.state.lock().learn(id, number).0
+    }
+}
+
+impl State {
+    pub fn learn(&mut self, id: &str, number: u64) -> (Arc<str>, &mut Known) {
+        let id = self.cards.get_key_value(id).map_or_else(|| id.into(), |(id, _)| id.clone());
+        self.numbers.insert(number, id.clone());
+        let known = self.cards.entry(id.clone()).or_default();
+        known.number = Some(number);
+        (id, known)
+    }
+
+    pub fn watched(&self) -> Vec<Arc<str>> {
+        self.cards
+            .iter()
+            .filter(|(_, known)| !known.watched.is_empty())
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+}

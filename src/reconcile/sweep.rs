@@ -1,0 +1,238 @@
+//! The sweep: finds what no webhook announced, for one request a board. It only queues cards.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::lookups::WRITER_FOR;
+use super::queue::When;
+use super::site::{Known, Site};
+use super::{App, SiteTask};
+use crate::card::{Attempt, Board, Ledger};
+use crate::github::{Result, Scope, Sighted, Survey};
+use crate::rules::Setup;
+
+/// How often the whole board is listed, in case the filter misses something.
+const FULL_LIST_EVERY: SignedDuration = SignedDuration::from_mins(30);
+/// How often a waiting card is read although nothing shows a change.
+const REREAD_EVERY: SignedDuration = SignedDuration::from_hours(6);
+/// GitHub's times are whole seconds, so a read this close after a change may have come before it.
+const SAME_MOMENT: SignedDuration = SignedDuration::from_secs(1);
+
+#[derive(Clone, Default)]
+pub(super) struct Progress {
+    swept_at: Option<Timestamp>,
+    listed_at: Option<Timestamp>,
+    runs_etag: Option<String>,
+    runs_listed: Vec<Attempt>,
+    writers_at: Option<Timestamp>,
+    writers_etag: Option<String>,
+    writers: Vec<String>,
+}
+
+impl App {
+    pub(super) async fn sweep(&self, site: &Site) -> Result<Option<When>> {
+        let now = self.clock.now();
+        let setup = self.ready(site).await?;
+        let mut progress = site.state.lock().sweeps.clone();
+        // A fault in one part must not keep the others from running.
+        let writers = self.refresh_writers(site, &mut progress).await;
+        let runs = self.sweep_runs(site, &mut progress).await;
+        let boards = self.sweep_boards(site, &setup, &mut progress).await;
+        {
+            let state = &mut *site.state.lock();
+            state.sweeps = progress;
+            state.ledger.forget_old(now);
+            state.runs.retain(|_, (_, seen)| *seen > now - Ledger::DAY);
+            state.writers.retain(|_, (_, until)| *until > now);
+            state.memories.retain(|_, memory| !memory.is_spent(now, self.settings.settle));
+        }
+        self.wake_others(site);
+        self.queue_in(site, SiteTask::Notices);
+        // Lacking a permission is in the notices; asking again sooner would not help.
+        let bearable = |part: Result<()>| {
+            part.or_else(|error| if error.is_status(403) { Ok(()) } else { Err(error) })
+        };
+        boards.and(bearable(runs)).and(bearable(writers))?;
+        Ok(self.again_after(
+            self.settings.sweep - self.clock.now().duration_since(now).min(self.settings.sweep / 2),
+        ))
+    }
+
+    /// Keeps write access known, so that a drag does not wait for the question.
+    async fn refresh_writers(&self, site: &Site, progress: &mut Progress) -> Result<()> {
+        let now = self.clock.now();
+        if progress.writers_at.is_some_and(|at| now + self.settings.sweep < at + WRITER_FOR) {
+            return Ok(());
+        }
+        if let Some(writers) = site.repo.some_writers(&mut progress.writers_etag).await? {
+            progress.writers = writers;
+        }
+        progress.writers_at = Some(now);
+        site.state
+            .lock()
+            .writers
+            .extend(progress.writers.iter().map(|login| (login.clone(), (true, now + WRITER_FOR))));
+        Ok(())
+    }
+
+    async fn sweep_runs(&self, site: &Site, progress: &mut Progress) -> Result<()> {
+        let now = self.clock.now();
+        if let Some(runs) = site.repo.recent_runs(&mut progress.runs_etag).await? {
+            progress.runs_listed = runs.iter().map(|run| run.attempt).collect();
+            runs.into_iter().for_each(|run| self.note_run(site, run));
+        }
+        let mut state = site.state.lock();
+        for attempt in &progress.runs_listed {
+            state.runs.entry(*attempt).and_modify(|(_, seen)| *seen = now);
+        }
+        let goes_on = |run: Attempt| {
+            progress.runs_listed.contains(&run)
+                && state.runs.get(&run).is_some_and(|(run, _)| !run.is_completed())
+        };
+        let unsure: Vec<_> = state
+            .ledger
+            .open()
+            .filter(|(_, entry)| !entry.marker.run.is_some_and(goes_on))
+            .map(|(_, entry)| (entry.issue, entry.marker.run))
+            .collect();
+        for run in unsure.iter().filter_map(|(_, run)| *run) {
+            // What is remembered of it is at least a sweep old, so the pass must ask.
+            state.runs.retain(|attempt, (known, _)| *attempt != run || known.is_completed());
+        }
+        drop(state);
+        unsure.into_iter().for_each(|(issue, _)| self.queue_number(site, issue));
+        Ok(())
+    }
+
+    async fn sweep_boards(
+        &self,
+        site: &Site,
+        setup: &Arc<Setup>,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let now = self.clock.now();
+        let in_full = progress.listed_at.is_none_or(|at| now >= at + FULL_LIST_EVERY);
+        let boards: BTreeMap<&str, &Board> =
+            setup.boards.values().map(|board| (board.field.as_str(), board)).collect();
+        let lines = setup.factory.as_ref().map_or(1, |factory| factory.lines.len());
+        let mut outdated = setup.boards.len() < lines && progress.swept_at.is_some();
+        outdated |= site.state.lock().lacks != *site.installed.lacks.lock();
+        // Far enough back for each change to be read once more after it has settled.
+        let mut since = Some(
+            progress.swept_at.unwrap_or(self.started) - self.settings.settle - SAME_MOMENT * 2,
+        );
+        for board in boards.into_values() {
+            let watched: BTreeMap<String, Arc<str>> = {
+                let state = site.state.lock();
+                let items = state.cards.iter().flat_map(|(id, known)| {
+                    known.watched.iter().map(move |(field, item)| (field, item, id))
+                });
+                items
+                    .filter(|(field, ..)| **field == board.field)
+                    .map(|(_, item, id)| (item.clone(), id.clone()))
+                    .collect()
+            };
+            let filter = if in_full { String::new() } else { filter(setup, board) };
+            let items: Vec<String> = watched.keys().cloned().collect();
+            let survey = site
+                .repo
+                .survey(&Scope {
+                    board,
+                    filter: Some(&filter),
+                    watched: &items,
+                    since: since.take(),
+                })
+                .await?;
+            outdated |= survey.factory_file != site.state.lock().file
+                || survey.board.as_ref() != Some(board);
+            survey
+                .gone
+                .iter()
+                .filter_map(|item| watched.get(item))
+                .for_each(|id| self.queue_card(site, id.clone()));
+            self.queue_changed(site, setup, board, survey);
+        }
+        progress.swept_at = Some(now);
+        progress.listed_at = if in_full { Some(now) } else { progress.listed_at };
+        if outdated {
+            self.reload(site, Some(setup)).await?;
+        }
+        Ok(())
+    }
+
+    fn queue_changed(&self, site: &Site, setup: &Setup, board: &Board, survey: Survey) {
+        let (now, settle) = (self.clock.now(), self.settings.settle);
+        // A change is read at once, and again when it has settled, in case the first read was stale.
+        let is_unread = |known: &Known, changed: Timestamp| {
+            known.read_at.is_none_or(|read| {
+                read < changed + SAME_MOMENT || read < changed + settle && now >= changed + settle
+            })
+        };
+        let active: Vec<&str> = board
+            .columns
+            .iter()
+            .map(|column| column.id.as_str())
+            .filter(|option| is_active(setup, board, option))
+            .collect();
+        for sighting in survey.items {
+            let has_work = !sighting.archived
+                && sighting
+                    .visit
+                    .as_ref()
+                    .is_some_and(|visit| active.contains(&visit.option.as_str()));
+            match sighting.content {
+                Sighted::Issue { id, number, open, repository } if repository == site.repo.id => {
+                    let mut state = site.state.lock();
+                    let (id, known) = state.learn(&id, number);
+                    known.on_board = true;
+                    let is_watched = known.watched.iter().any(|(_, item)| *item == sighting.item);
+                    let is_overdue = known.read_at.is_some_and(|read| now >= read + REREAD_EVERY);
+                    if is_watched != (has_work && open)
+                        || is_watched && (is_overdue || is_unread(known, sighting.changed_at))
+                    {
+                        self.queue_card(site, id);
+                    }
+                }
+                Sighted::Draft { .. } if has_work => {
+                    self.queue_in(site, SiteTask::Draft(sighting.item))
+                }
+                _ => {}
+            }
+        }
+        for touched in survey.touched {
+            let Some(id) =
+                touched.id.as_deref().map(Arc::from).or_else(|| site.id_of(touched.number))
+            else {
+                continue;
+            };
+            let mut state = site.state.lock();
+            let (id, known) = state.learn(&id, touched.number);
+            // What changed before this process began is covered by the list and the ledger.
+            let is_history = known.read_at.is_none() && touched.at < site.since - SAME_MOMENT;
+            if !is_history && is_unread(known, touched.at) {
+                self.queue_card(site, id);
+            }
+        }
+    }
+}
+
+fn is_active(setup: &Setup, board: &Board, option: &str) -> bool {
+    setup.stations_at(board, option).any(|station| station.is_active())
+}
+
+/// Leaves out closed issues and the columns where nothing happens. It names what to leave out, so that a
+/// name which the filter cannot spell lists too much rather than too little.
+fn filter(setup: &Setup, board: &Board) -> String {
+    let is_plain = |name: &str| name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
+    let resting = board
+        .columns
+        .iter()
+        .filter(|column| is_plain(&column.name) && !is_active(setup, board, &column.id));
+    let resting: Vec<String> = resting.map(|column| format!("\"{}\"", column.name)).collect();
+    if resting.is_empty() || !board.field_name.chars().all(|c| c.is_ascii_alphanumeric()) {
+        return "-is:closed".to_owned();
+    }
+    format!("-is:closed -{}:{}", board.field_name.to_lowercase(), resting.join(","))
+}

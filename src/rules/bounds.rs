@@ -1,0 +1,172 @@
+//! The bounds on starts: for a step, for a card and for the factory. All are counted from records.
+
+use super::{Decision, Or, Position, Rules, Wake, breaker, wording};
+use crate::card::{Draft, Kind, Ledger, Marker, Outcome, Record, Route};
+use crate::config::Step;
+
+/// On a `limit` record: the card's budget is spent. On a reply: it is granted anew.
+pub(super) const BUDGET: &str = "budget";
+/// Leaves room under GitHub's cap for the longest report.
+const MAX_COMMENTS: usize = 2_450;
+/// Records that the App may write in a row with no job and no person between them.
+const MAX_IDLE_RECORDS: usize = 50;
+
+impl<'a> Rules<'a> {
+    /// The records since the card's budget was last granted, newest first.
+    fn since_grant(&self) -> impl Iterator<Item = &Record<'a>> {
+        let grants = |record: &Record| {
+            record.kind == Kind::Reply && record.answers.iter().any(|answer| answer == BUDGET)
+        };
+        self.records.iter().rev().take_while(move |record| !grants(record))
+    }
+
+    /// In what way the card's budget is spent, if it is.
+    pub(super) fn spent_budget(&self) -> Option<String> {
+        let budget = &self.setup.factory.as_ref()?.budget;
+        let runs = self.since_grant().filter(|record| record.kind == Kind::Job).count();
+        (runs >= budget.runs_per_card).then(|| {
+            format!(
+                "This card has had {runs} runs, and `runs-per-card` is {}.",
+                budget.runs_per_card
+            )
+        })
+    }
+
+    pub(super) fn within_card_bounds(&self, position: Position<'a>, step: &Step) -> Or<()> {
+        if self.card.comments.len() > MAX_COMMENTS {
+            return Err(Decision::rest(
+                "The issue is near GitHub's limit of 2,500 comments, so a result might not fit. Go on in a new issue.",
+            ));
+        }
+        if let Some(spent) = self.spent_budget() {
+            // The blocked route is taken once: a station there might send the card straight back.
+            let is_first = !self
+                .since_grant()
+                .any(|record| record.answers.iter().any(|answer| answer == BUDGET));
+            let route = if is_first { self.route(step, Outcome::Limit)? } else { Route::Stay };
+            let mut record = self.limit(
+                position,
+                step,
+                route,
+                format!("{spent} Comment `/beltline retry` to grant its budget anew."),
+            );
+            record.marker.answers.push(BUDGET.to_owned());
+            return Err(self.put(None, record, spent));
+        }
+        let starts = self
+            .since_limit(step)
+            .filter(|record| record.kind == Kind::Job && !breaker::is_free(record))
+            .count();
+        self.within_max_runs(position, step, starts, None)
+    }
+
+    /// A gate costs nothing, so only a loop with no job in it counts against its `max-runs`.
+    pub(super) fn within_gate_bounds(
+        &self,
+        position: Position<'a>,
+        step: &Step,
+        waiting: Option<&Record>,
+    ) -> Or<()> {
+        let unattended = |record: &&Record| {
+            record.kind != Kind::Job
+                && record.kind != Kind::Reply
+                && record.route != Some(Route::Stay)
+        };
+        let streak: Vec<&Record> = self
+            .records
+            .iter()
+            .rev()
+            .take_while(unattended)
+            .filter(|record| record.route.is_some())
+            .collect();
+        if streak.len() >= MAX_IDLE_RECORDS {
+            let why = format!(
+                "The card has gone through {MAX_IDLE_RECORDS} gates with no work between them, so its routes form a loop."
+            );
+            return Err(self.put(
+                waiting,
+                self.limit(position, step, Route::Stay, format!("{why} {}", wording::GO_ON)),
+                why,
+            ));
+        }
+        let verdicts = self
+            .since_limit(step)
+            .filter(|record| streak.iter().any(|other| other.id() == record.id()))
+            .count();
+        self.within_max_runs(position, step, verdicts, waiting)
+    }
+
+    fn within_max_runs(
+        &self,
+        position: Position<'a>,
+        step: &Step,
+        runs: usize,
+        waiting: Option<&Record>,
+    ) -> Or<()> {
+        if runs < step.max_runs() {
+            return Ok(());
+        }
+        let why = format!(
+            "{} has started {runs} times on this card, and `max-runs` is {}.",
+            step.station.column(),
+            step.max_runs()
+        );
+        let text = format!(
+            "{why} Look at what keeps sending it back, then comment `/beltline retry` or drag the card here again."
+        );
+        Err(self.put(
+            waiting,
+            self.limit(position, step, self.route(step, Outcome::Limit)?, text),
+            why,
+        ))
+    }
+
+    fn limit(&self, position: Position, step: &Step, route: Route, text: String) -> Draft {
+        let marker = Marker { step: step.index, ..self.marker(Kind::Gate, "limit", position) };
+        wording::closed(self.card, marker.closed(Outcome::Limit, Some(route), self.now), text)
+    }
+
+    pub(super) fn within_factory_bounds(&self, position: Position) -> Or<()> {
+        let budget = &position.station.factory.budget;
+        let mut today: Vec<_> = self
+            .ledger
+            .entries()
+            .map(|entry| entry.marker.started + Ledger::DAY)
+            .filter(|ends| *ends > self.now)
+            .collect();
+        if today.len() >= budget.runs_per_day {
+            today.sort();
+            let wake = today
+                .get(today.len() - budget.runs_per_day)
+                .map_or(Wake::OnChange, |free| Wake::At(*free));
+            let why = format!(
+                "The factory has started {} runs in 24 hours, and `runs-per-day` is {}.",
+                today.len(),
+                budget.runs_per_day
+            );
+            return Err(Decision::wait(
+                wake,
+                format!(
+                    "{why} The card starts when one of them is a day old, or when you raise the budget."
+                ),
+            ));
+        }
+        if self.ledger.running() >= budget.runs_at_once {
+            let why = format!(
+                "The card waits its turn: `runs-at-once` is {}, and that many runs are under way.",
+                budget.runs_at_once
+            );
+            return Err(Decision::wait(Wake::Turn(position.visit.at), why));
+        }
+        match self.tight_until {
+            Some(until) => Err(Decision::wait(
+                Wake::At(until),
+                format!(
+                    "GitHub's rate limits are nearly reached, so nothing new starts until {}.",
+                    wording::time(until)
+                ),
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Questions about a card's records, branch and pull request that several rules ask.
+
+use super::{Decision, Need, Or, Position, Rules, Write};
+use crate::card::{
+    Comment, Draft, Kind, Marker, Outcome, Pull, PullStatus, Record, Stage, State, Tip, Visit,
+    branch_of,
+};
+use crate::config::Step;
+
+impl<'a> Rules<'a> {
+    /// Whether the card is still on this visit.
+    pub(super) fn is_on(&self, visit: Option<&Visit>) -> bool {
+        let mut visits = self
+            .card
+            .items
+            .iter()
+            .filter(|item| !item.archived)
+            .flat_map(|item| item.values.values());
+        self.card.open && visits.any(|current| Some(current) == visit)
+    }
+
+    /// The records that set the course of this visit, oldest first.
+    pub(super) fn course(
+        &self,
+        position: Position<'a>,
+    ) -> impl DoubleEndedIterator<Item = &Record<'a>> {
+        self.records.iter().filter(move |record| {
+            let steers =
+                record.route.is_some() || record.is_step() && record.state != State::Closed;
+            steers && record.visit.as_ref() == Some(position.visit)
+        })
+    }
+
+    pub(super) fn running(&self) -> Option<&Record<'a>> {
+        self.records.iter().find(|record| record.state == State::Open)
+    }
+
+    /// The records of one step over all visits, newest first, back to its last `limit` record.
+    pub(super) fn since_limit(&self, step: &Step) -> impl Iterator<Item = &Record<'a>> {
+        let own = self.records.iter().rev().filter(move |record| is_of(record, step));
+        own.take_while(|record| record.outcome != Some(Outcome::Limit))
+    }
+
+    /// Whether some record has acted on this command, review or text already.
+    pub(super) fn is_answered(&self, key: &str) -> bool {
+        self.records.iter().any(|record| record.answers.iter().any(|answer| answer == key))
+    }
+
+    /// A record's own comment, then its further ones.
+    pub(super) fn comments_of(&self, record: &Record<'a>) -> Vec<&'a Comment> {
+        let part = |n| {
+            self.records
+                .iter()
+                .find(|other| other.part.is_some_and(|part| part.of == record.id() && part.n == n))
+        };
+        let further = (1..=record.parts.min(self.records.len())).filter_map(part);
+        [record.comment].into_iter().chain(further.map(|part| part.comment)).collect()
+    }
+
+    /// A new marker for this visit.
+    pub(super) fn marker(&self, kind: Kind, tag: impl Into<String>, position: Position) -> Marker {
+        Marker {
+            line: position.station.line_name.to_owned(),
+            station: position.station.column().to_owned(),
+            visit: Some(position.visit.clone()),
+            ..Marker::new(kind, tag, self.now)
+        }
+    }
+
+    /// Writes a record in the place of `existing`, or as a new comment. Its further comments go first,
+    /// so that a closed record is always whole.
+    pub(super) fn put(&self, existing: Option<&Record>, record: Draft, reason: String) -> Decision {
+        let Some(id) = existing.map(Record::id) else {
+            if record.further(crate::card::CommentId(0)).is_empty() {
+                return Decision::write(Write::Post(record), reason);
+            }
+            let marker = Marker {
+                state: State::Waiting,
+                outcome: None,
+                route: None,
+                answers: Vec::new(),
+                ..record.marker
+            };
+            return Decision::write(
+                Write::Post(Draft { marker, heading: record.heading, text: String::new() }),
+                reason,
+            );
+        };
+        let mut parts = record
+            .further(id)
+            .into_iter()
+            .filter(|_| !self.card.facts.refused.contains_key(&(id, Stage::Parts)));
+        match parts.find(|(part, _)| !self.records.iter().any(|other| other.part == Some(*part))) {
+            Some((_, body)) => Decision::write(
+                Write::PostPart { record: id, body },
+                "The report goes on in a further comment.",
+            ),
+            None => Decision::write(Write::Edit { id, record }, reason),
+        }
+    }
+
+    pub(super) fn tip(&self, branch: &str) -> Or<Option<&'a Tip>> {
+        let tip = self.card.facts.branches.get(branch);
+        tip.map(Option::as_ref).ok_or_else(|| Decision::read(Need::Branch(branch.to_owned())))
+    }
+
+    pub(super) fn pulls(&self) -> Or<&'a [Pull]> {
+        self.card.facts.pulls.as_deref().ok_or_else(|| Decision::read(Need::Pulls))
+    }
+
+    /// The tip of the card's branch, unless all that it holds has been merged.
+    pub(super) fn unmerged_tip(&self) -> Or<Option<&'a Tip>> {
+        let pulls = self.pulls()?;
+        let is_merged = |tip: &Tip| {
+            pulls.iter().any(|pull| pull.state == PullStatus::Merged && pull.head == tip.commit)
+        };
+        Ok(self.tip(&branch_of(self.card.number))?.filter(|tip| !is_merged(tip)))
+    }
+
+    /// The card's open pull request, else its last one unless the branch has moved on since that was merged.
+    pub(super) fn pull(&self) -> Or<Option<&'a Pull>> {
+        let (pulls, moved_on) = (self.pulls()?, self.unmerged_tip()?.is_some());
+        let open = pulls.iter().find(|pull| pull.state == PullStatus::Open);
+        Ok(open.or(pulls.last().filter(|pull| pull.state != PullStatus::Merged || !moved_on)))
+    }
+}
+
+pub(super) fn is_of(marker: &Marker, step: &Step) -> bool {
+    marker.is_step()
+        && marker.step == step.index
+        && marker.line == step.station.line_name
+        && crate::config::same_name(&marker.station, step.station.column())
+}

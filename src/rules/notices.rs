@@ -1,0 +1,47 @@
+//! Problems of the whole factory. Each is an issue in the repository for as long as it lasts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Setup, breaker, wording};
+use crate::card::Ledger;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub title: String,
+    pub text: String,
+}
+
+/// The notices that should be open now, by tag.
+pub fn notices(setup: &Setup, ledger: &Ledger) -> BTreeMap<String, Notice> {
+    const CLOSES_ITSELF: &str = "Beltline closes this issue when the problem is gone.";
+    let mut notices = BTreeMap::new();
+    if !setup.problems.is_empty() {
+        let text = format!(
+            "No station starts until this is put right. Runs that are under way finish, and their results are kept.\n\n{}\n\n{CLOSES_ITSELF}",
+            setup.problems.join("\n\n")
+        );
+        notices.insert(
+            "setup".to_owned(),
+            Notice { title: "Beltline cannot run this factory".to_owned(), text },
+        );
+    }
+    let agents: BTreeSet<Option<&str>> =
+        ledger.entries().map(|entry| entry.marker.agent.as_deref()).chain([None]).collect();
+    for agent in agents {
+        let Some(tripped) = breaker::tripped(ledger, agent) else { continue };
+        let (what, remedy) =
+            (wording::stopped_for(tripped.fault, agent), wording::remedy(tripped.fault));
+        let text = format!(
+            "{what} {remedy}\n\nCards wait where they are. Beltline tries one now and then and goes on by itself once that works; \
+             `/beltline retry` on a card tries at once. {CLOSES_ITSELF}"
+        );
+        let title = agent.map_or("Beltline has paused all runs".to_owned(), |agent| {
+            format!("Beltline has paused the agent {agent}")
+        });
+        notices.insert(
+            agent.map_or("paused".to_owned(), |agent| format!("paused:{agent}")),
+            Notice { title, text },
+        );
+    }
+    notices
+}

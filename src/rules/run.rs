@@ -1,0 +1,228 @@
+//! The life of a run between its start and its result: binding it, losing it, withdrawing it.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::start::JOB_OVERHEAD;
+use super::{Decision, Need, Or, Position, Rules, Wake, Write, wording};
+use crate::card::{
+    Actor, Attempt, Card, Draft, Kind, Marker, Outcome, Record, Route, Run, RunStatus, Stage, State,
+};
+
+/// How long a dispatched run may take to show.
+const SHOWS_WITHIN: SignedDuration = SignedDuration::from_mins(2);
+/// GitHub fails a job that no runner has taken in a day.
+const LONGEST_QUEUE: SignedDuration = SignedDuration::from_hours(25);
+
+/// A record, closed because its work is no longer wanted.
+pub fn withdrawal(card: &Card, record: &Record, why: &str, now: Timestamp) -> Draft {
+    wording::closed(
+        card,
+        record.marker.clone().closed(Outcome::Withdrawn, None, now),
+        why.to_owned(),
+    )
+}
+
+impl<'a> Rules<'a> {
+    pub(super) fn withdraw(&self, record: &Record, why: &str) -> Decision {
+        // A run id that a person typed into the marker could name any run.
+        let noted = self
+            .ledger
+            .open()
+            .find(|(id, _)| *id == record.id())
+            .and_then(|(_, entry)| entry.marker.run);
+        let run = if record.edited_by.is_some() { noted } else { record.run };
+        let closed = Some(withdrawal(self.card, record, why, self.now));
+        Decision::write(
+            Write::Withdraw { id: record.id(), run: run.map(|run| run.id), record: closed },
+            why,
+        )
+    }
+
+    pub(super) fn withdraw_what_is_stale(&self) -> Or<()> {
+        // A record from a visit later than any that this read shows proves the read old.
+        let shown = self
+            .card
+            .items
+            .iter()
+            .flat_map(|item| item.values.values())
+            .map(|visit| visit.at)
+            .max();
+        let is_ahead = |record: &&Record| {
+            record.visit.as_ref().zip(shown).is_some_and(|(visit, shown)| visit.at > shown)
+        };
+        if self
+            .records
+            .iter()
+            .filter(is_ahead)
+            .any(|record| self.now < record.started + self.settle)
+        {
+            return Err(Decision::wait(
+                Wake::Soon(self.now + SignedDuration::from_secs(2)),
+                "GitHub does not show the card's last move yet.",
+            ));
+        }
+        let kept = |id| self.records.iter().any(|record| record.id() == id);
+        if let Some((id, entry)) =
+            self.ledger.open().find(|(id, entry)| entry.issue == self.card.number && !kept(*id))
+        {
+            let write =
+                Write::Withdraw { id, run: entry.marker.run.map(|run| run.id), record: None };
+            return Err(Decision::write(write, "The run's record was deleted."));
+        }
+        let unfinished: Vec<&Record> =
+            self.records.iter().filter(|record| record.state != State::Closed).collect();
+        for (index, record) in unfinished.iter().enumerate() {
+            let restarts = |later: &Record| {
+                later.id() > record.id() && later.kind == Kind::Reply && later.route.is_some()
+            };
+            let why = if !self.card.open {
+                "The issue was closed."
+            } else if !self.is_on(record.visit.as_ref()) {
+                "The card was moved, archived or taken off the board."
+            } else if unfinished[..index]
+                .iter()
+                .any(|earlier| earlier.kind == record.kind && earlier.same_seat(record))
+            {
+                "An earlier record covers the same work."
+            } else if record.state == State::Waiting
+                && record.is_step()
+                && self.records.iter().any(restarts)
+            {
+                "The station starts again."
+            } else {
+                continue;
+            };
+            return Err(self.withdraw(record, why));
+        }
+        Ok(())
+    }
+
+    pub(super) fn tend(&self, record: &Record<'a>, position: Option<Position<'a>>) -> Or<Decision> {
+        let renamed = position.map(|position| position.station);
+        let station = self
+            .setup
+            .factory
+            .as_ref()
+            .and_then(|factory| factory.station(&record.line, &record.station))
+            .or(renamed);
+        let step = station.and_then(|station| station.steps().into_iter().nth(record.step));
+        let Some(step) = step.filter(|step| step.worker().is_some_and(|worker| worker.is_job()))
+        else {
+            return self.tend_orphan(record);
+        };
+        let run = self.run_of(record).or_else(|lack| match lack {
+            Lack::Decided(decision) => Err(decision),
+            Lack::Refused(refused) => Err(self.close_in_error(
+                record,
+                &step,
+                refused.fault,
+                format!("The run could not be started. {}", refused.message),
+            )?),
+        })?;
+        if let RunStatus::Completed(conclusion) = &run.status {
+            return self.apply(record, &step, run, conclusion);
+        }
+        let deadline = record.started + LONGEST_QUEUE + step.job_timeout() + JOB_OVERHEAD;
+        if self.now >= deadline {
+            return Ok(self.withdraw(record, "The run has outlived its time limit by a day."));
+        }
+        let doing = if run.status == RunStatus::Queued {
+            "has been started, and waits for a runner"
+        } else {
+            "is running"
+        };
+        Ok(Decision::wait(
+            Wake::At(deadline),
+            format!("{} {doing}: {}", record.station, wording::run_url(self.card, run.attempt)),
+        ))
+    }
+
+    /// A run whose step the factory file has lost. Nothing says what it may write, so only its report is kept.
+    fn tend_orphan(&self, record: &Record<'a>) -> Or<Decision> {
+        if self.setup.factory.is_none() {
+            return Ok(Decision::rest(wording::STOPPED));
+        }
+        let why = "The factory file has no such step now, so nothing was committed.";
+        let run = match self.run_of(record) {
+            Ok(run) if run.is_completed() => run,
+            Err(Lack::Decided(decision)) => return Err(decision),
+            _ => return Ok(self.withdraw(record, why)),
+        };
+        let report = self
+            .result_of(run)?
+            .as_ref()
+            .map(|result| crate::card::clean(&result.report))
+            .unwrap_or_default();
+        let marker = record.marker.clone().closed(Outcome::Error, Some(Route::Stay), self.now);
+        Ok(self.put(
+            Some(record),
+            wording::closed(self.card, marker, format!("{why}\n\n{report}")),
+            why.to_owned(),
+        ))
+    }
+
+    /// The record's run, once it is bound and GitHub shows it.
+    fn run_of(&self, record: &Record) -> Result<&'a Run, Lack<'a>> {
+        let facts = &self.card.facts;
+        let opened = record.comment.created_at;
+        let Some(attempt) = record.run else {
+            if let Some(refused) = facts.refused.get(&(record.id(), Stage::Dispatch)) {
+                return Err(Lack::Refused(refused));
+            }
+            let Some(id) = facts
+                .searches
+                .get(&record.id())
+                .ok_or_else(|| Decision::read(Need::Search(record.id(), opened)))?
+            else {
+                return Err(self.unseen(record).into());
+            };
+            let marker =
+                Marker { run: Some(Attempt { id: *id, attempt: 1 }), ..record.marker.clone() };
+            return Err(self
+                .put(
+                    Some(record),
+                    wording::running(self.card, marker),
+                    "The record gets its run's id, which lets the job work.".into(),
+                )
+                .into());
+        };
+        let run = facts.runs.get(&attempt).ok_or_else(|| Decision::read(Need::Run(attempt)))?;
+        // Where a person has edited the record, the run itself must vouch for it.
+        let vouches = |run: &&Run| {
+            record.edited_by.is_none()
+                || run.started_by == Actor::App && run.record() == Some(record.id())
+        };
+        run.as_ref().filter(vouches).ok_or_else(|| self.unseen(record).into())
+    }
+
+    fn unseen(&self, record: &Record) -> Decision {
+        let opened = record.comment.created_at;
+        let deadline = opened + SHOWS_WITHIN;
+        if self.now < deadline {
+            let pause = (self.now.duration_since(opened) / 2).max(SignedDuration::from_secs(1));
+            return Decision::wait(
+                Wake::Soon(deadline.min(self.now + pause)),
+                "The run has been asked for, and GitHub does not show it yet.",
+            );
+        }
+        let why = if record.run.is_some() {
+            "The run was deleted, or is not this record's."
+        } else {
+            "No run showed within two minutes."
+        };
+        let marker = record.marker.clone().closed(Outcome::Lost, Some(Route::Retry), self.now);
+        self.put(Some(record), wording::closed(self.card, marker, why.to_owned()), why.to_owned())
+    }
+}
+
+/// Why there is no run to look at.
+enum Lack<'a> {
+    Decided(Decision),
+    Refused(&'a crate::card::Refused),
+}
+
+impl From<Decision> for Lack<'_> {
+    fn from(decision: Decision) -> Self {
+        Self::Decided(decision)
+    }
+}

@@ -1,0 +1,127 @@
+//! Starts a job: the checks that come first, the record that counts it, and its order.
+
+use jiff::SignedDuration;
+use sha2::{Digest, Sha256};
+
+use super::{Decision, Or, Position, Rules, Write, wording};
+use crate::card::{Cited, Kind, Marker, Order, OrderedWorker, Outcome, Record, State, issue_hash};
+use crate::config::{Step, Worker};
+
+/// What a job needs around its worker: the gate, checkout, set-up and upload.
+pub(super) const JOB_OVERHEAD: SignedDuration = SignedDuration::from_mins(20);
+
+impl<'a> Rules<'a> {
+    pub(super) fn start(&self, position: Position<'a>, step: &Step) -> Or<Decision> {
+        let (worker, agent) = match step.worker() {
+            Some(Worker::Agent(name, agent)) => {
+                let command = agent.command.as_ref().map(|command| command.value.clone());
+                (
+                    OrderedWorker::Agent {
+                        name: name.to_owned(),
+                        cli: *agent.cli,
+                        model: agent.model.clone(),
+                        command,
+                    },
+                    Some(name),
+                )
+            }
+            Some(Worker::Script(run)) => (OrderedWorker::Script { run: run.to_owned() }, None),
+            _ => return Ok(Decision::rest(wording::STOPPED)),
+        };
+        self.require_trusted_text(position)?;
+        self.within_card_bounds(position, step)?;
+        self.past_breakers(position, agent)?;
+        self.within_factory_bounds(position)?;
+
+        let base = &self.card.default_branch;
+        let head = match self.unmerged_tip()? {
+            Some(tip) => tip,
+            None => self.tip(base)?.ok_or_else(|| {
+                Decision::rest(format!("The branch {base} does not exist. Push it."))
+            })?,
+        };
+        let marker = Marker {
+            state: State::Open,
+            step: step.index,
+            agent: agent.map(str::to_owned),
+            head: Some(head.commit.clone()),
+            ..self.marker(Kind::Job, step.tag(), position)
+        };
+        let cite = |record: &Record<'a>| {
+            self.comments_of(record).iter().map(|part| Cited::new(part.id, &part.body)).collect()
+        };
+        let (cause, reads) = self.reading(position, step);
+        let order = Order {
+            v: Order::VERSION,
+            record: String::new(),
+            group: group(self.card.number, &marker),
+            runs_on: step.runs_on(),
+            minutes: (step.job_timeout() + JOB_OVERHEAD).as_mins().unsigned_abs(),
+            app: self.app,
+            issue: self.card.number,
+            issue_hash: issue_hash(&self.card.title, &self.card.body),
+            line: marker.line.clone(),
+            station: marker.station.clone(),
+            tag: marker.tag.clone(),
+            head: head.commit.clone(),
+            base: base.clone(),
+            worker,
+            instructions: step.instructions().iter().map(|file| file.value.clone()).collect(),
+            env: step.env(),
+            secrets: step.secrets(),
+            seconds: step.job_timeout().as_secs().unsigned_abs(),
+            commit: step.commit(),
+            comments: self
+                .trusted_comments()?
+                .iter()
+                .map(|comment| Cited::new(comment.id, &comment.body))
+                .collect(),
+            cause: cause.map(cite).unwrap_or_default(),
+            reads: reads.into_iter().map(cite).collect(),
+        };
+        let reason = format!("{} starts {}.", marker.station, agent.unwrap_or("its script"));
+        Ok(Decision::write(
+            Write::Start { record: wording::running(self.card, marker), order: Box::new(order) },
+            reason,
+        ))
+    }
+
+    /// The record that sent the card here, and the others that the brief carries: the newest of each
+    /// tag in `reads`, and the last of this visit.
+    fn reading(
+        &self,
+        position: Position<'a>,
+        step: &Step,
+    ) -> (Option<&Record<'a>>, Vec<&Record<'a>>) {
+        let has_verdict = |record: &&Record| {
+            record.is_step()
+                && matches!(record.outcome, Some(Outcome::Pass | Outcome::Fail | Outcome::Blocked))
+        };
+        let informs = |record: &&Record| {
+            has_verdict(record)
+                || record.outcome == Some(Outcome::Error) && !super::breaker::is_shared(record)
+        };
+        let previous = self.course(position).rfind(informs);
+        let cause = self.sender(position).filter(|sender| sender.is_step()).or(previous);
+        let newest = |tag: &str| {
+            self.records
+                .iter()
+                .filter(has_verdict)
+                .rfind(|record| record.tag.eq_ignore_ascii_case(tag))
+        };
+        let mut reads: Vec<&Record> =
+            step.reads().iter().filter_map(|tag| newest(tag)).chain(previous).collect();
+        reads.retain(|record| Some(record.id()) != cause.map(Record::id));
+        reads.sort_by_key(|record| record.id());
+        reads.dedup_by_key(|record| record.id());
+        (cause, reads)
+    }
+}
+
+/// The concurrency group of one seat of one card. Names are hashed, so that no text of theirs reaches the workflow.
+fn group(issue: u64, marker: &Marker) -> String {
+    let seat = Sha256::digest(
+        [&marker.line, &marker.station, &marker.seat].map(String::as_str).join("\n"),
+    );
+    format!("beltline-{issue}-{}", hex::encode(&seat[..6]))
+}

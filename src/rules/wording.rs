@@ -1,0 +1,222 @@
+//! How records, commits and pull requests read.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::card::{
+    Actor, Attempt, Card, Command, CommentId, Draft, Fault, Marker, NewPull, Outcome, PullStatus,
+    Record, Route, Unreadable, Usage, branch_of, clean_line,
+};
+use crate::config::nearest;
+
+pub(super) const STOPPED: &str = "Nothing starts while the factory has a problem. See the open issue \"Beltline cannot run this factory\".";
+pub(super) const GO_ON: &str =
+    "Drag the card on, or comment `/beltline retry` to run the station again.";
+
+pub(super) fn time(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
+/// Untrusted text as a short code span.
+pub(super) fn code(text: &str) -> String {
+    let shown: String =
+        text.chars().map(|c| if c == '`' || c.is_control() { '?' } else { c }).take(120).collect();
+    format!("`{shown}`")
+}
+
+pub(super) fn run_url(card: &Card, run: Attempt) -> String {
+    format!("{}/actions/runs/{}", card.repository_url, run.id)
+}
+
+fn heading(sign: &str, marker: &Marker, says: &str, details: &[String]) -> String {
+    let title = format!("### {sign} {} {says} · `{}`", clean_line(&marker.station), marker.tag);
+    if details.is_empty() { title } else { format!("{title}\n<sub>{}</sub>", details.join(" · ")) }
+}
+
+/// Who worked, and where to watch it.
+fn worker(card: &Card, marker: &Marker) -> Vec<String> {
+    let run = marker.run.map(|run| format!("[run {}]({})", run.id, run_url(card, run)));
+    marker.agent.as_deref().map(clean_line).into_iter().chain(run).collect()
+}
+
+pub(super) fn running(card: &Card, marker: Marker) -> Draft {
+    let heading = heading("⏳", &marker, "is running", &worker(card, &marker));
+    Draft {
+        marker,
+        heading,
+        text: "The result will appear here. To stop the run, drag the card to another column."
+            .to_owned(),
+    }
+}
+
+pub(super) fn waiting(marker: Marker, awaits: &str, text: String) -> Draft {
+    Draft { heading: heading("✋", &marker, &format!("waits for {awaits}"), &[]), marker, text }
+}
+
+pub(super) fn approved(marker: Marker, text: &str) -> Draft {
+    Draft {
+        heading: format!("### ✅ Approved · `{}`", marker.tag), marker, text: text.to_owned()
+    }
+}
+
+pub(super) fn reply(marker: Marker, to: &Actor, text: &str) -> Draft {
+    Draft {
+        heading: format!("<sub>In reply to {}</sub>", to.name()),
+        marker,
+        text: text.to_owned(),
+    }
+}
+
+pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
+    let outcome = marker.outcome.unwrap_or(Outcome::Error);
+    let (sign, says) = ending(outcome);
+    let mut details = worker(card, &marker);
+    let took = marker
+        .ended
+        .filter(|_| marker.run.is_some())
+        .map(|ended| ended.duration_since(marker.started));
+    details.extend(took.map(|took| format!("{:#}", took.max(SignedDuration::from_secs(1)))));
+    details.extend(marker.usage.iter().flat_map(usage));
+    if let Some(commit) = &marker.commit {
+        details.push(format!("[`{commit:.7}`]({}/commit/{commit})", card.repository_url));
+        let open = card.facts.pulls.iter().flatten().find(|pull| pull.state == PullStatus::Open);
+        details.extend(open.map(|pull| format!("#{}", pull.number)));
+    }
+    details.extend(marker.route.as_ref().map(next));
+    let mut heading = heading(sign, &marker, says, &details);
+    if let Some(fault) = marker.fault.filter(|_| outcome == Outcome::Error) {
+        heading += &format!("\n> {}", remedy(fault));
+    }
+    Draft { marker, heading, text }
+}
+
+fn ending(outcome: Outcome) -> (&'static str, &'static str) {
+    match outcome {
+        Outcome::Pass => ("✅", "passed"),
+        Outcome::Fail => ("❌", "failed"),
+        Outcome::Blocked => ("🚧", "is blocked"),
+        Outcome::Error => ("⚠️", "ended in an error"),
+        Outcome::Lost => ("⚠️", "lost its run"),
+        Outcome::Withdrawn => ("↩️", "was withdrawn"),
+        Outcome::Limit => ("🛑", "reached a limit"),
+    }
+}
+
+fn next(route: &Route) -> String {
+    match route {
+        Route::Stay => "the card stays here".to_owned(),
+        Route::Next => "on to the next step".to_owned(),
+        Route::Retry => "will be tried again".to_owned(),
+        Route::Again => "the station runs again".to_owned(),
+        Route::To(place) => format!("on to **{}**", clean_line(&place.column)),
+    }
+}
+
+fn usage(usage: &Usage) -> Vec<String> {
+    let tokens =
+        usage.input_tokens.into_iter().chain(usage.output_tokens).reduce(u64::saturating_add).map(
+            |tokens| match tokens {
+                ..10_000 => format!("{tokens} tokens"),
+                _ => format!("{}k tokens", tokens / 1_000),
+            },
+        );
+    let cost = usage.usd.map_or("cost unknown".to_owned(), |usd| format!("${usd:.2}"));
+    usage.model.as_deref().map(code).into_iter().chain(tokens).chain([cost]).collect()
+}
+
+pub(super) fn stays(last: &Record) -> String {
+    let (_, says) = ending(last.outcome.unwrap_or(Outcome::Error));
+    format!("{} {says}, and no route leads on from there. {GO_ON}", last.station)
+}
+
+pub(super) fn void(last: &Record, editor: &str) -> String {
+    format!(
+        "{editor} edited the `{}` record, so its verdict is void; its text still counts. {GO_ON}",
+        last.tag
+    )
+}
+
+pub(super) fn unreadable(id: CommentId, why: &Unreadable) -> String {
+    let remedy = if matches!(why, Unreadable::Newer(_)) {
+        "Upgrade Beltline."
+    } else {
+        "Delete that comment."
+    };
+    format!(
+        "The card is held, because comment {id} is a record that cannot be read: {why}. {remedy}"
+    )
+}
+
+pub(super) fn needs_approval(hand: &Actor) -> String {
+    format!(
+        "This issue was written or edited by {}, who has no write access, and a worker would do what it says. \
+         Read all of it, hidden comments too, then comment `/beltline approve`.",
+        hand.name()
+    )
+}
+
+pub(super) fn unknown_command(word: &str) -> String {
+    let guess = nearest(word, Command::WORDS)
+        .map(|near| format!(" Did you mean `/beltline {near}`?"))
+        .unwrap_or_default();
+    let slip = if word.is_empty() {
+        String::new()
+    } else {
+        format!("{} is not a command.{guess} ", code(word))
+    };
+    format!("{slip}The commands are {}.", Command::WORDS.map(|word| format!("`{word}`")).join(", "))
+}
+
+pub(super) fn stopped_for(fault: Fault, agent: Option<&str>) -> String {
+    let runs = agent.map_or("runs".to_owned(), |agent| format!("runs of the agent {agent}"));
+    let ended = if fault == Fault::Unclaimed {
+        "were lost"
+    } else {
+        "failed for a reason that is not the card's"
+    };
+    format!("Three or more {runs} in a row {ended}, so starts are paused.")
+}
+
+pub(super) fn remedy(fault: Fault) -> &'static str {
+    match fault {
+        Fault::Timeout => "The worker ran out of time. Raise `timeout`, or make the card smaller.",
+        Fault::Edited => "The issue was edited as the run began.",
+        Fault::Unclaimed => {
+            "Runs are not starting in time. Check that GitHub Actions works and that `run-name` in the workflow is unchanged."
+        }
+        Fault::Workflow => {
+            "The workflow `.github/workflows/beltline.yml` is missing, disabled or invalid. Put it on the default branch, and enable it in the Actions tab."
+        }
+        Fault::Permission => {
+            "GitHub refuses a write of the App's. Accept the App's permissions in the installation's settings, and check the rules on its branches."
+        }
+        Fault::BadKey => {
+            "The model's key is missing or refused. Set it again in the repository's Actions secrets."
+        }
+        Fault::UsageLimit => {
+            "The model's account has reached a usage limit. Add credit, or wait for the limit to reset."
+        }
+        Fault::Outage => "The model's provider is not answering. Check its status page.",
+    }
+}
+
+pub(super) fn commit_message(card: &Card, record: &Record) -> String {
+    format!("{}\n\n{}, for #{}.", clean_line(&card.title), clean_line(&record.station), card.number)
+}
+
+/// It says "For", never a closing keyword: a linked pull request sets off the board's built-in workflows.
+pub(super) fn pull(card: &Card, record: &Record, base: &str, draft: bool) -> NewPull {
+    let report =
+        format!("{}/issues/{}#issuecomment-{}", card.repository_url, card.number, record.id());
+    let body = format!(
+        "For #{}\n\nMade at the station **{}**; here is [its report]({report}).",
+        card.number,
+        clean_line(&record.station)
+    );
+    NewPull {
+        title: clean_line(&card.title),
+        body,
+        branch: branch_of(card.number),
+        base: base.to_owned(),
+        draft,
+    }
+}

@@ -1,0 +1,106 @@
+//! A webhook delivery whose signature has been checked. Nothing else can make one, and nothing is parsed before.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{FromRef, FromRequest, Request};
+use hmac::{Hmac, Mac};
+use http::StatusCode;
+use http_body_util::BodyExt;
+use secrecy::{ExposeSecret, SecretString};
+use sha2::Sha256;
+use tokio::sync::Semaphore;
+
+/// GitHub sends nothing larger.
+const MAX_BYTES: usize = 25 << 20;
+/// GitHub has given up on its delivery by then.
+const DEADLINE: Duration = Duration::from_secs(10);
+/// Bodies are held before their signature can be checked, so together they are bounded too.
+const MAX_HELD_BYTES: usize = 100 << 20;
+/// Up to this size a body is not counted, so that large ones cannot crowd out ordinary ones.
+const ORDINARY_BYTES: usize = 128 << 10;
+
+pub(super) struct Intake {
+    keys: Vec<Hmac<Sha256>>,
+    room: Semaphore,
+}
+
+impl Intake {
+    pub fn new(secrets: &[SecretString]) -> Self {
+        let key = |secret: &SecretString| {
+            Hmac::new_from_slice(secret.expose_secret().as_bytes()).expect("HMAC takes any key")
+        };
+        Self { keys: secrets.iter().map(key).collect(), room: Semaphore::new(MAX_HELD_BYTES) }
+    }
+}
+
+pub(super) struct Delivery {
+    pub id: String,
+    pub event: String,
+    pub body: Vec<u8>,
+}
+
+type Rejection = (StatusCode, &'static str);
+
+const UNSIGNED: Rejection =
+    (StatusCode::UNAUTHORIZED, "the signature does not match the webhook secret\n");
+const TOO_LARGE: Rejection = (StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 25 MiB\n");
+
+impl<S: Sync> FromRequest<S> for Delivery
+where
+    Arc<Intake>: FromRef<S>,
+{
+    type Rejection = Rejection;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Rejection> {
+        let intake = Arc::<Intake>::from_ref(state);
+        if intake.keys.is_empty() {
+            return Err((
+                StatusCode::UNAUTHORIZED,
+                "this App has no webhook secret, so it polls and takes no deliveries\n",
+            ));
+        }
+        let (head, mut stream) = request.into_parts();
+        let header = |name: &str| {
+            head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+        };
+        let mut signature = [0; 32];
+        let digits = header("x-hub-signature-256").strip_prefix("sha256=").ok_or(UNSIGNED)?;
+        hex::decode_to_slice(digits, &mut signature).map_err(|_| UNSIGNED)?;
+        if header("content-length").parse().is_ok_and(|length: usize| length > MAX_BYTES) {
+            return Err(TOO_LARGE);
+        }
+
+        let (mut body, mut held) = (Vec::new(), Vec::new());
+        let read = async {
+            while let Some(frame) = stream.frame().await {
+                let frame =
+                    frame.map_err(|_| (StatusCode::BAD_REQUEST, "the body was cut short\n"))?;
+                let Some(bytes) = frame.data_ref() else { continue };
+                if body.len() + bytes.len() > MAX_BYTES {
+                    return Err(TOO_LARGE);
+                } else if body.len() + bytes.len() > ORDINARY_BYTES {
+                    let busy = (StatusCode::SERVICE_UNAVAILABLE, "too many large bodies at once\n");
+                    held.push(intake.room.try_acquire_many(bytes.len() as u32).map_err(|_| busy)?);
+                }
+                body.extend_from_slice(bytes);
+            }
+            Ok(())
+        };
+        tokio::time::timeout(DEADLINE, read)
+            .await
+            .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body took over 10 s\n"))??;
+        if !intake
+            .keys
+            .iter()
+            .any(|key| key.clone().chain_update(&body).verify_slice(&signature).is_ok())
+        {
+            return Err(UNSIGNED);
+        }
+        Ok(Self {
+            id: header("x-github-delivery").to_owned(),
+            event: header("x-github-event").to_owned(),
+            body,
+        })
+    }
+}
