@@ -87,7 +87,7 @@ impl App {
                 _ if !answered.contains(&comment.issue)
                     && !commands_in(&comment.body).is_empty() =>
                 {
-                    drop(addressed.insert(comment.issue))
+                    addressed.insert(comment.issue);
                 }
                 _ => {}
             }

@@ -152,6 +152,23 @@ impl App {
                 .iter()
                 .filter_map(|item| watched.get(item))
                 .for_each(|id| self.queue_card(site, id.clone()));
+            // A transfer leaves the item in place, holding another issue or one that is out of sight.
+            for (sighting, was) in survey
+                .items
+                .iter()
+                .filter_map(|sighting| Some((sighting, watched.get(&sighting.item)?)))
+            {
+                match &sighting.content {
+                    Sighted::Issue { id, repository, .. }
+                        if **id == **was && *repository == site.repo.id =>
+                    {
+                        continue;
+                    }
+                    Sighted::Issue { id, .. } => self.queue_card(site, id.as_str().into()),
+                    _ => {}
+                }
+                self.queue_card(site, was.clone());
+            }
             self.queue_changed(site, setup, board, survey);
         }
         progress.swept_at = Some(now);

@@ -1,6 +1,9 @@
 //! Stories: the real App and runner against the sandbox.
 
+mod app;
+mod check;
 mod runner;
 mod sandbox_graphql;
 mod sandbox_rest;
+mod shop;
 mod workflows;

@@ -1,0 +1,9 @@
+//! The App, from a drag to a moved card.
+
+mod bounds;
+mod discovery;
+mod for_real;
+mod requests;
+mod results;
+mod runs;
+mod trust;

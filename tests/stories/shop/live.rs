@@ -1,0 +1,164 @@
+//! The shop for real: `beltline serve` as a process, HTTP both ways, and jobs that run the shipped workflows.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use beltline::clock::Clock;
+use beltline::sandbox::actions::Runners;
+use beltline::sandbox::world::{APP_ID, IssueId, World};
+use beltline::sandbox::{Sink, Task};
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+
+use super::{SECRET, Shop};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_beltline");
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Live {
+    shop: Shop,
+    /// Holds the jobs, the log of `serve`, and the files of `HOLD`.
+    pub folder: TempDir,
+    pub address: String,
+    serve: Option<Child>,
+    _runners: Runners,
+    tasks: Vec<Task>,
+}
+
+impl std::ops::Deref for Live {
+    type Target = Shop;
+    fn deref(&self) -> &Shop {
+        &self.shop
+    }
+}
+
+impl Live {
+    /// `HOLD` in the factory becomes a script that waits for `release`. The App is not running yet.
+    pub async fn new(factory: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let hold = format!(
+            "echo >> {0}/started; until test -e {0}/go; do sleep 0.05; done",
+            folder.path().display()
+        );
+        let shop = Shop::on(Clock::System, &factory.replace("HOLD", &hold));
+        let tasks = vec![shop.sandbox.listen(0).await.unwrap()];
+        let runners =
+            Runners::start(&shop.sandbox, Path::new(BINARY), Default::default(), folder.path())
+                .unwrap();
+        let address =
+            std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        Self { shop, folder, address, serve: None, _runners: runners, tasks }
+    }
+
+    /// The App takes webhooks, and sweeps too rarely to matter.
+    pub async fn open(factory: &str) -> Self {
+        let mut live = Self::new(factory).await;
+        let webhooks = live
+            .sandbox
+            .send_webhooks(Sink::Url(format!("http://{}/webhook", live.address)), SECRET);
+        live.tasks.push(webhooks);
+        live.serve(&[("BELTLINE_WEBHOOK_SECRET", SECRET), ("BELTLINE_SWEEP", "1h")]).await;
+        live
+    }
+
+    /// The binary, with the App's settings.
+    pub fn beltline(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments).env_clear().kill_on_drop(true).stdin(Stdio::null());
+        command
+            .env("BELTLINE_APP_ID", APP_ID.to_string())
+            .env("BELTLINE_PRIVATE_KEY", self.sandbox.app_key().pem());
+        command
+            .env("BELTLINE_API_URL", self.sandbox.url())
+            .env("BELTLINE_LISTEN", &self.address)
+            .env("BELTLINE_SETTLE", "2s");
+        command
+    }
+
+    pub async fn serve(&mut self, settings: &[(&str, &str)]) {
+        let log = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.path().join("serve.log"))
+            .unwrap();
+        self.serve = Some(
+            self.beltline(&["serve"]).envs(settings.iter().copied()).stderr(log).spawn().unwrap(),
+        );
+        self.poll("serve is ready", async || self.http("GET /healthz", &[], "").await == Some(200))
+            .await;
+    }
+
+    /// `kill -9`.
+    pub async fn kill_serve(&mut self) {
+        self.serve.take().unwrap().kill().await.unwrap();
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.folder.path().join("serve.log")).unwrap_or_default()
+    }
+
+    /// One request to `serve`; `None` if it is not listening.
+    pub async fn http(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Option<u16> {
+        use tokio::io::{AsyncReadExt, AsyncWriteExt};
+        let headers: String =
+            headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let request = format!(
+            "{line} HTTP/1.1\r\nhost: app\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n{body}",
+            body.len()
+        );
+        let mut stream = tokio::net::TcpStream::connect(&self.address).await.ok()?;
+        stream.write_all(request.as_bytes()).await.ok()?;
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).await.ok()?;
+        std::str::from_utf8(&status[9..]).ok()?.parse().ok()
+    }
+
+    /// How many workers have reached `HOLD`.
+    pub fn workers(&self) -> usize {
+        std::fs::read(self.folder.path().join("started")).unwrap_or_default().len()
+    }
+
+    pub fn release(&self) {
+        std::fs::write(self.folder.path().join("go"), "").unwrap();
+    }
+
+    /// Waits for something that the sandbox does not announce.
+    pub async fn poll(&self, what: &str, holds: impl AsyncFn() -> bool) {
+        let waiting = async {
+            while !holds().await {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        assert!(
+            tokio::time::timeout(PATIENCE, waiting).await.is_ok(),
+            "waited in vain until {what}\n{}",
+            self.log()
+        );
+    }
+
+    pub async fn until(&self, what: &str, holds: impl Fn(&World) -> bool) {
+        if tokio::time::timeout(PATIENCE, self.sandbox.until(|world| holds(world).then_some(())))
+            .await
+            .is_err()
+        {
+            let comments: Vec<String> =
+                self.world().comments.values().map(|comment| comment.body.clone()).collect();
+            panic!("waited in vain until {what}\n{}\n{}", self.log(), comments.join("\n\n"));
+        }
+    }
+
+    pub async fn reaches(&self, card: IssueId, column: &str) {
+        self.until(&format!("the card is in {column}"), |world| {
+            super::column(world, card) == column
+        })
+        .await;
+    }
+
+    pub async fn tells(&self, card: IssueId, story: &[&str]) {
+        self.until(&format!("the records are {story:?}"), |world| {
+            super::story(world, card) == story
+        })
+        .await;
+    }
+}
