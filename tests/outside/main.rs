@@ -1,5 +1,6 @@
 //! Checks against programs and contracts that other people wrote. `.ci/run` installs them.
 
+mod act;
 mod claude;
 mod gh;
 mod graphql;
