@@ -13,4 +13,6 @@ pub mod server;
 pub mod templates;
 
 #[cfg(feature = "sandbox")]
+pub mod rehearsal;
+#[cfg(feature = "sandbox")]
 pub mod sandbox;

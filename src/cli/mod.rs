@@ -5,6 +5,10 @@ mod connection;
 mod job;
 mod serve;
 mod tick;
+#[cfg(feature = "sandbox")]
+mod demo;
+#[cfg(feature = "sandbox")]
+mod sandbox;
 
 use std::process::ExitCode;
 
@@ -28,6 +32,12 @@ enum Command {
     Tick(tick::Args),
     /// Run one step of a station's job; the action calls this
     Job(job::Args),
+    /// Watch a factory work on a sample repository, with no account or key
+    #[cfg(feature = "sandbox")]
+    Demo(demo::Args),
+    /// Rehearse your own factory on a local stand-in for GitHub
+    #[cfg(feature = "sandbox")]
+    Sandbox(sandbox::Args),
 }
 
 /// Runs the command that the process was started with.
@@ -37,6 +47,10 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),
         Command::Job(args) => block_on(job::run(args)),
+        #[cfg(feature = "sandbox")]
+        Command::Demo(args) => block_on(demo::run(args)),
+        #[cfg(feature = "sandbox")]
+        Command::Sandbox(args) => block_on(sandbox::run(args)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     match error.downcast_ref::<crate::config::Problems>() {

@@ -2,6 +2,7 @@
 
 mod app;
 mod check;
+mod demo;
 mod runner;
 mod sandbox_graphql;
 mod sandbox_rest;

@@ -1,0 +1,49 @@
+//! `beltline sandbox`: rehearses a repository's own factory on a local stand-in for GitHub.
+
+use std::path::PathBuf;
+
+use crate::rehearsal::{self, Checkout, Rehearsal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The repository whose HEAD to serve. It is only read
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+    /// Once ready, write the settings for `serve`, `tick` and scripts to this file
+    #[arg(long, value_name = "FILE")]
+    env_file: Option<PathBuf>,
+    /// Leave the App out, to run `serve` or `tick` yourself
+    #[arg(long)]
+    no_app: bool,
+    /// The port on 127.0.0.1; 0 takes any free one
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    super::start_logging("warn");
+    let checkout = Checkout::open(&args.repo)?;
+    let interruption = rehearsal::interruption()?;
+    let rehearsal = Rehearsal::start(&checkout, args.port, !args.no_app).await?;
+    let _env_file = args.env_file.map(|path| rehearsal.write_env_file(&path)).transpose()?;
+
+    println!("The board is at {}\n", rehearsal.url());
+    println!("Serving commit {}; uncommitted changes are not included.", checkout.commit);
+    if rehearsal.added_workflows {
+        println!("The sandbox's copy has one more commit, which adds the default workflows.");
+    }
+    for remark in &rehearsal.on_secrets {
+        println!("{remark}");
+    }
+    if args.no_app {
+        println!(
+            "No App is running: start `beltline serve` with the settings that --env-file writes."
+        );
+    }
+    println!("\nCtrl-C stops the sandbox and discards it. To keep the branches, first run:");
+    println!("  {}", rehearsal.fetch_command());
+
+    interruption.await;
+    rehearsal.stop().await;
+    Ok(())
+}
