@@ -99,7 +99,11 @@ mod tests {
         assert_eq!(added(0, CALLER), [passed]);
         assert_eq!(
             added(1, STATION),
-            ["NPM_TOKEN: { required: false }", "- uses: acme/beltline@v1", passed]
+            [
+                "NPM_TOKEN: { required: false }",
+                "- uses: acme/beltline@v1",
+                &format!("{passed} # zizmor: ignore[secrets-outside-env]")
+            ]
         );
         assert_eq!(generated[0].1.matches("secrets.ANTHROPIC_API_KEY").count(), 1);
     }

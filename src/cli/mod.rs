@@ -2,13 +2,13 @@
 
 mod check;
 mod connection;
-mod job;
-mod serve;
-mod tick;
 #[cfg(feature = "sandbox")]
 mod demo;
+mod job;
 #[cfg(feature = "sandbox")]
 mod sandbox;
+mod serve;
+mod tick;
 
 use std::process::ExitCode;
 

@@ -59,6 +59,13 @@ impl Check<'_> {
     }
 
     fn line(&mut self, line: &Line) {
+        if self.factory.lines.values().any(|other| {
+            other.project.span.start < line.project.span.start
+                && other.project.owner != line.project.owner
+        }) {
+            let help = "an installation of the App reaches one account, so use that account's projects only";
+            self.add(&line.project, "this project has another owner than the one above", help);
+        }
         if !(1..=MAX_COLUMNS).contains(&line.stations.len()) {
             self.add(
                 &line.stations,

@@ -40,7 +40,7 @@ impl Factory {
         let text = text.trim_start_matches('\u{feff}');
         let options = serde_saphyr::options! {
             with_snippet: false,
-            strict_booleans: false,
+
             budget: serde_saphyr::budget! {
                 max_depth: 32,
                 max_nodes: 200_000,
@@ -49,7 +49,7 @@ impl Factory {
             },
         };
         let factory: Self = serde_saphyr::from_str_with_options(text, options)
-            .map_err(|error| Problems::new(text, vec![Problem::from_yaml(&error)]))?;
+            .map_err(|error| Problems::new(text, vec![Problem::from_yaml(&error, text)]))?;
         let found = super::check::problems(&factory);
         if found.is_empty() { Ok(factory) } else { Err(Problems::new(text, found)) }
     }

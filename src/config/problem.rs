@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report,
+    SourceOffset,
 };
 use serde_saphyr::Error;
 
@@ -39,9 +40,21 @@ impl Problem {
         Self::new(span, format!("unknown {what} `{word}`"), help)
     }
 
-    pub(super) fn from_yaml(error: &Error) -> Self {
+    pub(super) fn from_yaml(error: &Error, text: &str) -> Self {
         let error = error.original_error();
-        let span = error.location().map_or(0..0, span_of);
+        // A syntax error has a line and a column, but no bytes.
+        let span = error.location().map_or(0..0, |place| match span_of(place) {
+            span if span.end > 0 => span,
+            _ => {
+                let at = SourceOffset::from_location(
+                    text,
+                    place.line() as usize,
+                    place.column() as usize,
+                )
+                .offset();
+                at..at
+            }
+        });
         match error {
             Error::SerdeUnknownField { field, expected, .. } => {
                 Self::unknown(&span, "key", field, expected.clone())
@@ -54,6 +67,15 @@ impl Problem {
                 format!("the key `{field}` is missing"),
                 format!("add `{field}:` here"),
             ),
+            Error::InvalidScalar { ty, .. } => {
+                let wanted = match *ty {
+                    "bool" | "boolean" => "true or false",
+                    float if float.starts_with('f') => "a number",
+                    _ => "a whole number, 0 or more",
+                };
+                Self::new(&span, "this value is of the wrong kind", format!("write {wanted}"))
+            }
+            Error::Eof { .. } => Self::new(&span, "the file is empty", "a factory needs `lines:`"),
             Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => Self::new(
                 &span,
                 "the file is too deeply nested, or too large once its aliases are expanded",
@@ -108,8 +130,7 @@ impl Problems {
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor())
-            .with_wrap_lines(false)
-            .with_context_lines(0);
+            .with_wrap_lines(false);
         for problem in self.list.iter().take(Self::SHOWN) {
             let span =
                 problem.span.start.min(self.text.len())..problem.span.end.min(self.text.len());

@@ -34,7 +34,7 @@ fn heading(sign: &str, marker: &Marker, says: &str, details: &[String]) -> Strin
 
 /// Who worked, and where to watch it.
 fn worker(card: &Card, marker: &Marker) -> Vec<String> {
-    let run = marker.run.map(|run| format!("[run {}]({})", run.id, run_url(card, run)));
+    let run = marker.run.map(|run| format!("[run]({})", run_url(card, run)));
     marker.agent.as_deref().map(clean_line).into_iter().chain(run).collect()
 }
 

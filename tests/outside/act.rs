@@ -196,7 +196,7 @@ async fn act_and_claude_code_take_a_dragged_card_to_a_commit_and_a_pull_request(
 
     let world = sandbox.world();
     let records: Vec<_> =
-        world.comments.values().filter_map(|comment| Marker::read(&comment.body)).collect();
+        world.comments.values().filter_map(|comment| Marker::read(&comment.body)?.ok()).collect();
     assert_eq!(records[0].outcome, Some(Outcome::Pass));
     let pull = world.issues.values().find_map(|issue| issue.pull.as_ref()).expect("a pull request");
     assert_eq!((pull.head.as_str(), pull.draft), ("beltline/issue-1", false));

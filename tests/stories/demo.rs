@@ -28,7 +28,7 @@ lines:
       - { column: Build, run: 'test -n \"$GIVEN\"', secrets: [GIVEN, ABSENT], pass: Built }
       - column: Built
   audit:
-    project: other/2
+    project: acme/2
     field: Stage
     stations: [{ column: New }, { column: Seen }]
 ";
