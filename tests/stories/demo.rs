@@ -183,7 +183,7 @@ async fn the_sandbox_serves_head_with_its_boards_and_leaves_the_repository_untou
         outline.collect::<Value>(),
         json!([
             ["/orgs/acme/projects/7", ["Inbox", "Build", "Built"]],
-            ["/orgs/other/projects/2", ["New", "Seen"]],
+            ["/orgs/acme/projects/2", ["New", "Seen"]],
         ])
     );
     for (token, push) in [("SANDBOX_WRITER_TOKEN", true), ("SANDBOX_READER_TOKEN", false)] {
