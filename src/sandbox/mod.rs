@@ -6,6 +6,7 @@ mod auth;
 mod downloads;
 mod git_http;
 mod graphql;
+mod limits;
 pub mod page;
 mod requests;
 mod rest;
@@ -27,6 +28,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 pub use self::auth::AppKey;
+pub use self::limits::Quota;
 pub use self::requests::LoggedRequest;
 pub use self::webhooks::{Delivery, Sink};
 use self::world::World;
@@ -42,6 +44,7 @@ pub struct Sandbox {
     clock: Clock,
     key: AppKey,
     requests: Arc<Mutex<VecDeque<LoggedRequest>>>,
+    meters: Arc<Mutex<limits::Meters>>,
     captions: Arc<Mutex<page::Captions>>,
 }
 
@@ -63,6 +66,7 @@ impl Sandbox {
             clock,
             key,
             requests: Arc::default(),
+            meters: Arc::default(),
             captions: Arc::default(),
         })
     }

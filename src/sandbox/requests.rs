@@ -1,4 +1,4 @@
-//! What every API request passes through: the check of its version, and the log behind `GET /_sandbox/requests`.
+//! What every API request passes through: the check of its version, the rate limits, and the log behind `GET /_sandbox/requests`.
 
 use axum::Json;
 use axum::extract::{Request, State};
@@ -48,13 +48,21 @@ pub(super) async fn admit(
     if let Some(caller) = caller {
         request.extensions_mut().insert(caller);
     }
-    let response = match request.headers().get("x-github-api-version") {
+    let mut response = match request.headers().get("x-github-api-version") {
         Some(version) if version != API_VERSION => {
             Error::BadRequest(format!("The sandbox supports only the API version {API_VERSION}."))
                 .into_response()
         }
+        _ if let Some(refusal) =
+            caller.and_then(|caller| sandbox.meter_rest(caller, request.method(), &path)) =>
+        {
+            refusal
+        }
         _ => next.run(request).await,
     };
+    if let Some(caller) = caller {
+        sandbox.show_quota(caller, &path, &mut response);
+    }
     let actor = match caller {
         // A browser looking for an icon is not calling the API.
         Some(Caller::Anonymous) if response.status() == StatusCode::NOT_FOUND => return response,

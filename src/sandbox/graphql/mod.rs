@@ -27,6 +27,7 @@ use apollo_compiler::validation::Valid;
 use apollo_compiler::{ExecutableDocument, Name, Schema};
 use axum::body::Bytes;
 use axum::extract::State;
+use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use parking_lot::Mutex;
@@ -86,18 +87,18 @@ async fn answer(
     State(sandbox): State<Sandbox>,
     caller: Caller,
     body: Bytes,
-) -> Result<Json<Value>, Error> {
+) -> Result<Response, Error> {
     if caller == Caller::App {
         return Err(Error::Unauthorized("Bad credentials".into()));
     }
     let request = serde_json::from_slice(&body)
         .map_err(|_| Error::BadRequest("Problems parsing JSON".into()))?;
-    let answer = run(&mut sandbox.world(), caller, &request);
-    Ok(Json(answer.unwrap_or_else(|errors| json!({ "errors": errors }))))
+    Ok(run(&sandbox, caller, &request)
+        .unwrap_or_else(|errors| Json(json!({ "errors": errors })).into_response()))
 }
 
 /// Fails with the errors that stop a request before any of it runs.
-fn run(world: &mut World, caller: Caller, request: &Request) -> Result<Value, Vec<Value>> {
+fn run(sandbox: &Sandbox, caller: Caller, request: &Request) -> Result<Response, Vec<Value>> {
     let document = document(request.query.as_deref().unwrap_or_default())?;
     let refused = |error: RequestError| vec![json!(error.to_graphql_error(&document.sources))];
     let operation = document.operations.get(request.operation_name.as_deref()).map_err(refused)?;
@@ -105,6 +106,11 @@ fn run(world: &mut World, caller: Caller, request: &Request) -> Result<Value, Ve
     let variables = request.variables.as_ref().unwrap_or(&none);
     let variables = coerce_variable_values(&SCHEMA, operation, variables).map_err(refused)?;
     let cost = Cost::of(&document, operation, &variables).map_err(|over| vec![over.entry()])?;
+    if let Some(refusal) = sandbox.meter_graphql(caller, cost.points(), operation.is_mutation()) {
+        return Ok(refusal);
+    }
+    let quota = sandbox.graphql_quota(caller);
+    let world = &mut *sandbox.world();
 
     let execution = Execution::new(&SCHEMA, &document)
         .operation(operation)
@@ -115,7 +121,7 @@ fn run(world: &mut World, caller: Caller, request: &Request) -> Result<Value, Ve
     let response = if operation.is_mutation() {
         execution.execute_sync(&Mutation { world: RefCell::new(world), caller })
     } else {
-        execution.execute_sync(&Query { view: View { world, caller }, cost, gaps: &gaps })
+        execution.execute_sync(&Query { view: View { world, caller }, cost, quota, gaps: &gaps })
     };
     let response = response.map_err(refused)?;
 
@@ -125,7 +131,7 @@ fn run(world: &mut World, caller: Caller, request: &Request) -> Result<Value, Ve
     if !errors.is_empty() {
         answer["errors"] = errors.into();
     }
-    Ok(answer)
+    Ok(Json(answer).into_response())
 }
 
 fn document(text: &str) -> Result<Document, Vec<Value>> {

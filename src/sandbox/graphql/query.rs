@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use apollo_compiler::resolvers::{FieldError, ObjectValue, ResolveInfo, ResolvedValue};
-use jiff::SignedDuration;
+use jiff::Timestamp;
 use serde_json::json;
 use url::Url;
 
@@ -16,11 +16,11 @@ use crate::sandbox::world::{
     ProjectId, RepoId, Scope,
 };
 
-const POINTS_PER_HOUR: u64 = 5_000;
-
 pub struct Query<'w> {
     pub view: View<'w>,
     pub cost: Cost,
+    /// The limit, what is used, and when the hour ends.
+    pub quota: (u64, u64, Timestamp),
     /// The errors for the nulls in `nodes`. Told of one, apollo-compiler would drop the whole list.
     pub gaps: &'w RefCell<Vec<serde_json::Value>>,
 }
@@ -64,16 +64,16 @@ impl<'w> Query<'w> {
         field.texts("ids").unwrap_or_default().into_iter().enumerate().map(node).collect()
     }
 
-    /// The sandbox keeps no budget, so each query counts as the first of its hour.
     fn rate_limit(&self) -> Value<'w> {
-        let (cost, now) = (self.cost, self.view.world.now());
+        let (cost, (limit, used, reset)) = (self.cost, self.quota);
         Value::declared(move |field| {
             Ok(match field.name {
-                "cost" | "used" => cost.points().into(),
+                "cost" => cost.points().into(),
+                "used" => used.into(),
                 "nodeCount" => cost.nodes.into(),
-                "limit" => POINTS_PER_HOUR.into(),
-                "remaining" => POINTS_PER_HOUR.saturating_sub(cost.points()).into(),
-                "resetAt" => (now + SignedDuration::from_hours(1)).into(),
+                "limit" => limit.into(),
+                "remaining" => limit.saturating_sub(used).into(),
+                "resetAt" => reset.into(),
                 _ => field.unknown()?,
             })
         })

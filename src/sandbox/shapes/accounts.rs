@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{each, joined, urls};
 use crate::sandbox::world::{
-    APP_BOT, APP_CLIENT_ID, APP_ID, APP_SLUG, AccountId, Installation, Level, ORG, State,
+    ADMIN, APP_BOT, APP_CLIENT_ID, APP_ID, APP_SLUG, AccountId, Installation, Level, ORG, State,
     app_permissions, node_id,
 };
 
@@ -127,7 +127,8 @@ pub fn installation(state: &State, installation: &Installation) -> Value {
         "id": id, "app_id": APP_ID, "app_slug": APP_SLUG, "client_id": APP_CLIENT_ID,
         "account": user(state, account), "target_id": account, "target_type": state.accounts[&account].kind,
         "repository_selection": repository_selection(installation), "permissions": installation.permissions,
-        "events": EVENTS, "single_file_name": null, "suspended_by": null, "suspended_at": null,
+        "events": EVENTS, "single_file_name": null, "suspended_at": installation.suspended_at,
+        "suspended_by": installation.suspended_at.map(|_| user(state, ADMIN.account())),
         "access_tokens_url": format!("{url}/app/installations/{id}/access_tokens"),
         "repositories_url": format!("{url}/installation/repositories"),
         "html_url": format!("{url}/settings/installations/{id}"),

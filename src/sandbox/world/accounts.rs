@@ -64,6 +64,7 @@ pub struct Installation {
     /// `None` is all of the account's repositories.
     pub repos: Option<BTreeSet<RepoId>>,
     pub permissions: Permissions,
+    pub suspended_at: Option<Timestamp>,
     pub created_at: Timestamp,
 }
 
@@ -201,11 +202,25 @@ impl World {
             account,
             repos,
             permissions: app_permissions(),
+            suspended_at: None,
             created_at: self.now(),
         };
         self.state.installations.insert(id, installation);
         self.emit(ADMIN, Event::Installation { action: "created", installation: id });
         Ok(id)
+    }
+
+    pub fn set_suspended(&mut self, installation: InstallationId, suspended: bool) -> Result<()> {
+        let at = suspended.then(|| self.now());
+        self.state.installations.get_mut(&installation).ok_or(Error::NotFound)?.suspended_at = at;
+        self.emit(
+            ADMIN,
+            Event::Installation {
+                action: if suspended { "suspend" } else { "unsuspend" },
+                installation,
+            },
+        );
+        Ok(())
     }
 
     pub fn uninstall(&mut self, installation: InstallationId) -> Result<()> {
@@ -264,6 +279,9 @@ impl World {
         permissions: Option<Permissions>,
     ) -> Result<Token> {
         let granted = find(&self.installations, installation)?;
+        if granted.suspended_at.is_some() {
+            return Err(Error::forbidden("This installation has been suspended"));
+        }
         if repos
             .iter()
             .flatten()

@@ -3,7 +3,9 @@
 mod bounds;
 mod discovery;
 mod for_real;
+mod limits;
 mod requests;
 mod results;
 mod runs;
+mod shared_faults;
 mod trust;
