@@ -14,7 +14,7 @@ use super::world::{Caller, Error, Grant, InstallationId, RepoId};
 
 const MINUTE: SignedDuration = SignedDuration::from_mins(1);
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
-const SECONDARY: &str =
+pub(super) const SECONDARY: &str =
     "You have exceeded a secondary rate limit. Please wait a few minutes before you try again.";
 
 /// An hourly quota.

@@ -4,6 +4,7 @@
 pub mod actions;
 mod auth;
 mod downloads;
+mod faults;
 mod git_http;
 mod graphql;
 mod limits;
@@ -28,6 +29,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 pub use self::auth::AppKey;
+pub use self::faults::Faults;
 pub use self::limits::Quota;
 pub use self::requests::LoggedRequest;
 pub use self::webhooks::{Delivery, Sink};

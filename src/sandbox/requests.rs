@@ -8,6 +8,7 @@ use http::StatusCode;
 use serde::Serialize;
 
 use super::Sandbox;
+use super::faults::Unreliable;
 use super::world::{Caller, Error};
 
 const API_VERSION: &str = "2022-11-28";
@@ -42,6 +43,7 @@ pub(super) async fn admit(
     mut request: Request,
     next: Next,
 ) -> Response {
+    let next = Unreliable { sandbox: &sandbox, next };
     let at = sandbox.clock.now().as_duration().as_secs_f64();
     let (method, path) = (request.method().to_string(), request.uri().path().to_owned());
     let caller = sandbox.caller(request.headers()).ok();

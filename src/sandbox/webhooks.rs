@@ -1,4 +1,4 @@
-//! Signing webhooks and sending them to the App, one at a time and once each, as GitHub never retries.
+//! Signing webhooks and sending them to the App, one at a time. Like GitHub, it never retries.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use serde_json::Value;
 use sha2::Sha256;
 use tower::ServiceExt;
 
+use super::faults::Courier;
 use super::world::APP_ID;
 use super::{Sandbox, Task};
 
@@ -40,7 +41,7 @@ pub enum Sink {
 impl Delivery {
     /// The request that GitHub would send to `url`.
     pub fn request(&self, url: &str, secret: &str) -> anyhow::Result<Request<Body>> {
-        let body = self.payload.to_string();
+        let body = serde_json::to_vec(&self.payload)?;
         let signature =
             Hmac::<Sha256>::new_from_slice(secret.as_bytes())?.chain_update(&body).finalize();
         let request = Request::post(url)
@@ -80,9 +81,9 @@ impl Sink {
 impl Sandbox {
     /// Sends every webhook from now on to `sink`, until the task is dropped.
     pub fn send_webhooks(&self, sink: Sink, secret: &str) -> Task {
-        let (mut deliveries, secret) = (self.world().subscribe(), secret.to_owned());
+        let (mut courier, secret) = (Courier::new(self), secret.to_owned());
         Task(tokio::spawn(async move {
-            while let Some(delivery) = deliveries.recv().await {
+            while let Some(delivery) = courier.next().await {
                 match sink.send(&delivery, &secret).await {
                     Ok(status) if status.is_success() => {}
                     answer => {

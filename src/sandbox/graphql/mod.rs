@@ -78,6 +78,16 @@ struct View<'w> {
     caller: Caller,
 }
 
+/// Whether the body of a `POST /graphql` is a valid request for a mutation.
+pub(super) fn is_mutation(body: &[u8]) -> bool {
+    let Ok(Request { query: Some(text), operation_name, .. }) = serde_json::from_slice(body) else {
+        return false;
+    };
+    document(&text).is_ok_and(|document| {
+        document.operations.get(operation_name.as_deref()).is_ok_and(|it| it.is_mutation())
+    })
+}
+
 pub(super) fn router() -> Router<Sandbox> {
     Router::new().route("/graphql", post(answer))
 }

@@ -90,7 +90,7 @@ impl<'w> View<'w> {
 
     fn items(self, project: &'w Project, field: Field<'_>) -> Answer<'w> {
         let filter = Filter::parse(field.text("query").unwrap_or_default());
-        let items = self.world.items_in(project.id).filter(|item| {
+        let items = self.world.items_listed(self.caller, project.id).filter(|item| {
             let archival = if item.archived_at.is_some() { "ARCHIVED" } else { "NOT_ARCHIVED" };
             field.admits("archivedStates", archival) && filter.admits(&self.facts(project, item))
         });

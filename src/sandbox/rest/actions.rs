@@ -134,6 +134,7 @@ fn runs(world: &mut World, call: &Call) -> Answer {
     let matching = world.runs.values().rev().filter(|run| {
         let Attempt { status, conclusion, .. } = run.latest();
         run.repo == repo
+            && world.is_run_listed(call.caller, run.id)
             && workflow.is_none_or(|workflow| workflow.id == run.workflow)
             && created.as_ref().is_some_and(|range| range.contains(&run.created_at()))
             && call
@@ -151,7 +152,8 @@ fn runs(world: &mut World, call: &Call) -> Answer {
 
 fn run_in_repo<'w>(world: &'w World, call: &Call, id: RunId) -> Result<&'w Run> {
     let repo = call.reading(world, Scope::Actions)?.id;
-    world.runs.get(&id).filter(|run| run.repo == repo).ok_or(Error::NotFound)
+    let is_found = world.is_run_found(call.caller, id);
+    world.runs.get(&id).filter(|run| run.repo == repo && is_found).ok_or(Error::NotFound)
 }
 
 /// The path's run, with the path's attempt or else its latest.

@@ -9,7 +9,7 @@ use axum::extract::{OriginalUri, RawPathParams, State};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use bytes::Bytes;
 use git2::Oid;
-use http::header::{ACCEPT, ETAG, IF_NONE_MATCH, LINK};
+use http::header::{ACCEPT, CONTENT_TYPE, ETAG, IF_NONE_MATCH, LINK};
 use http::{HeaderMap, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -134,13 +134,14 @@ impl Call {
 
     /// The answer to a read: 304 if the caller has it already.
     pub fn found(&self, value: Value) -> Answer {
-        let tag = format!("\"{}\"", hex::encode(Sha256::digest(value.to_string())));
+        let body = value.to_string();
+        let tag = format!("\"{}\"", hex::encode(Sha256::digest(&body)));
         let held = self.headers.get(IF_NONE_MATCH).and_then(|held| held.to_str().ok());
         let header = [(ETAG, format!("W/{tag}"))];
         if held.is_some_and(|held| held.contains(&tag)) {
             return Ok((StatusCode::NOT_MODIFIED, header).into_response());
         }
-        Ok((header, Json(value)).into_response())
+        Ok((header, [(CONTENT_TYPE, "application/json")], body).into_response())
     }
 
     /// The page of `all` that the query asks for, as an array.

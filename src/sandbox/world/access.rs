@@ -165,6 +165,7 @@ impl State {
 
     fn project_level(&self, caller: Caller, owner: AccountId) -> Option<Level> {
         match caller {
+            Caller::User(super::PROJECTS_BOT) => Some(Level::Write),
             Caller::User(user) => self.membership(owner, user),
             Caller::Installation(token) => {
                 let installation = self.installation_of(caller).ok()?;

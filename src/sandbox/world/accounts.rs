@@ -131,6 +131,11 @@ impl World {
         self.insert_account(ORG, "sandbox", AccountKind::Organization);
         self.insert_account(APP_BOT, &format!("{APP_SLUG}[bot]"), AccountKind::Bot);
         self.insert_account(ACTIONS_BOT, "github-actions[bot]", AccountKind::Bot);
+        self.insert_account(
+            super::PROJECTS_BOT,
+            "github-project-automation[bot]",
+            AccountKind::Bot,
+        );
         for (person, login) in [
             (Caller::Anonymous, "ghost"),
             (ADMIN, "admin"),
@@ -340,9 +345,14 @@ impl World {
         self.state.tokens.retain(|_, token| !which(token));
     }
 
+    pub(in crate::sandbox) fn expire_token(&mut self, id: TokenId) {
+        let now = self.now();
+        self.state.tokens.entry(id).and_modify(|token| token.expires_at = Some(now));
+    }
+
     /// Whom a token stands for, unless it is unknown, revoked or expired.
     pub fn authenticate(&self, text: &str) -> Result<Caller> {
-        let token = self.tokens.values().find(|token| token.text == text);
+        let token = self.tokens.values().rfind(|token| token.text == text);
         let live = token.filter(|token| token.expires_at.is_none_or(|end| self.now() < end));
         live.map(Token::caller).ok_or_else(|| Error::Unauthorized("Bad credentials".into()))
     }

@@ -102,9 +102,12 @@ impl World {
                 let guid = format!("00000000-0000-4000-8000-{:012x}", self.outbox.sent);
                 let delivery =
                     Delivery { guid, event, payload, _pending: self.outbox.pending.clone() };
-                self.outbox
-                    .subscribers
-                    .retain(|subscriber| subscriber.send(delivery.clone()).is_ok());
+                let subscribers = &self.outbox.subscribers;
+                // The last one gets the original, which saves the usual lone subscriber a deep copy.
+                let copies = std::iter::repeat_n(delivery, subscribers.len());
+                for (subscriber, copy) in subscribers.iter().zip(copies) {
+                    subscriber.send(copy).ok();
+                }
             }
             Ok(None) => {}
             Err(error) => tracing::error!(%error, "a webhook could not be made"),

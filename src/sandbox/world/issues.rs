@@ -223,18 +223,22 @@ impl World {
             changes.insert("title".into(), json!({ "from": from }));
             self.note(caller, id, IssueEventKind::Renamed { from, to })?;
         }
+        let mut earlier_body = None;
         if let Some(body) = body {
             let stamp = self.stamp(caller);
             let issue = self.touch(id)?;
             issue.edited = Some(stamp);
-            changes
-                .insert("body".into(), json!({ "from": std::mem::replace(&mut issue.body, body) }));
+            earlier_body = Some(std::mem::replace(&mut issue.body, body));
+            changes.insert("body".into(), json!({ "from": earlier_body }));
         }
         if !changes.is_empty() {
             self.emit(
                 caller,
                 Event::Issue { action: "edited", issue: id, extra: json!({ "changes": changes }) },
             );
+        }
+        if let Some(earlier) = earlier_body {
+            self.on_body_written(id, &earlier)?;
         }
         change.state.map_or(Ok(()), |state| self.set_state(caller, id, state, change.state_reason))
     }
@@ -279,7 +283,7 @@ impl World {
         issue.state_reason = issue.pull.is_none().then_some(reason);
         self.note(caller, id, kind)?;
         self.emit(caller, Event::Issue { action, issue: id, extra: Value::Null });
-        Ok(())
+        if state == IssueState::Closed { self.on_item_closed(id) } else { Ok(()) }
     }
 
     /// Deletes an issue with its comments and its cards. It takes an admin.

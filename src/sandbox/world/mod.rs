@@ -3,6 +3,7 @@
 
 mod access;
 mod accounts;
+mod automation;
 mod comments;
 mod error;
 mod events;
@@ -26,9 +27,10 @@ use tempfile::TempDir;
 use tokio::sync::watch;
 
 pub use self::{
-    access::*, accounts::*, comments::*, error::*, events::*, ids::*, issues::*, jobs::*,
-    labels::*, objects::*, projects::*, pulls::*, refs::*, repos::*, reviews::*, runs::*,
+    access::*, accounts::*, automation::*, comments::*, error::*, events::*, ids::*, issues::*,
+    jobs::*, labels::*, objects::*, projects::*, pulls::*, refs::*, repos::*, reviews::*, runs::*,
 };
+use super::faults::Dice;
 use crate::clock::Clock;
 
 /// The readable side of the world. Every map is in order of creation.
@@ -61,6 +63,7 @@ pub struct World {
     serial: u64,
     changes: watch::Sender<u64>,
     outbox: events::Outbox,
+    pub(super) dice: Dice,
 }
 
 impl Deref for World {
@@ -81,6 +84,7 @@ impl World {
             serial: 0,
             changes: watch::Sender::new(0),
             outbox: events::Outbox::default(),
+            dice: Dice::default(),
         };
         world.add_first_accounts();
         Ok(world)
@@ -90,6 +94,11 @@ impl World {
     pub fn now(&self) -> Timestamp {
         let now = self.clock.now();
         Timestamp::from_second(now.as_second()).unwrap_or(now)
+    }
+
+    /// The time without rounding.
+    pub(super) fn instant(&self) -> Timestamp {
+        self.clock.now()
     }
 
     pub(super) fn set_url(&mut self, url: String) {

@@ -21,6 +21,8 @@ pub struct Project {
     pub number: u64,
     pub title: String,
     pub closed: bool,
+    /// Whether the built-in workflows are on.
+    pub runs_workflows: bool,
     /// Status comes first.
     pub fields: Vec<Field>,
     pub created_at: Timestamp,
@@ -165,6 +167,7 @@ impl World {
             number,
             title: title.into(),
             closed: false,
+            runs_workflows: false,
             fields,
             created_at: self.now(),
         };
@@ -257,6 +260,7 @@ impl World {
             updated_at: now,
         };
         self.state.items.insert(id, item);
+        self.dice.item_changes(id, None, self.clock.now());
         self.emit(caller, Event::Item { action: "created", item: id, extra: Value::Null });
         id
     }
@@ -354,6 +358,7 @@ impl World {
     fn touch_item(&mut self, id: ItemId) -> Result<&mut Item> {
         let now = self.now();
         let item = find_mut(&mut self.state.items, id)?;
+        self.dice.item_changes(id, Some(item), self.clock.now());
         item.updated_at = now;
         Ok(item)
     }

@@ -132,6 +132,7 @@ impl World {
         let pull = Pull { id: self.new_id(), head, base, head_sha, base_sha, draft, merged: None };
         let id = self.open_issue(caller, repo, &new.title, &new.body, Some(pull))?;
         self.set_head(id, head_sha)?;
+        self.on_body_written(id, "")?;
         Ok(id)
     }
 
@@ -303,7 +304,7 @@ impl World {
 }
 
 /// The numbers that follow a closing keyword.
-fn closed_by(body: &str) -> Vec<u64> {
+pub(super) fn closed_by(body: &str) -> Vec<u64> {
     let words: Vec<_> = body.split_whitespace().collect();
     let closing = words
         .windows(2)

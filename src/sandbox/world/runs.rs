@@ -242,6 +242,7 @@ impl World {
             attempts,
         };
         self.state.runs.insert(id, run);
+        self.dice.run_is_made(id, self.clock.now());
         self.emit(caller, Event::Run { action: "requested", run: id });
         Ok(id)
     }
