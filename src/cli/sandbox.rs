@@ -18,6 +18,14 @@ pub struct Args {
     /// The port on 127.0.0.1; 0 takes any free one
     #[arg(long, default_value_t = 0)]
     port: u16,
+    /// Make GitHub unreliable: the chance of each fault, from 0 to 1, such as 0.02
+    #[arg(long, value_name = "CHANCE", value_parser = chance)]
+    faults: Option<f64>,
+}
+
+fn chance(text: &str) -> Result<f64, &'static str> {
+    let chance = text.parse().ok().filter(|chance| (0.0..=1.0).contains(chance));
+    chance.ok_or("give a number from 0 to 1, such as 0.02")
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -25,6 +33,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let checkout = Checkout::open(&args.repo)?;
     let interruption = rehearsal::interruption()?;
     let rehearsal = Rehearsal::start(&checkout, args.port, !args.no_app).await?;
+    if let Some(chance) = args.faults {
+        rehearsal.set_faults(chance);
+    }
     let _env_file = args.env_file.map(|path| rehearsal.write_env_file(&path)).transpose()?;
 
     println!("The board is at {}\n", rehearsal.url());

@@ -26,7 +26,7 @@ use crate::reconcile::{App, Settings};
 use crate::sandbox::actions::Runners;
 use crate::sandbox::page::Captions;
 use crate::sandbox::world::{ADMIN, APP_ID, RepoId, TreeChange, Visibility, World};
-use crate::sandbox::{AppKey, Sandbox, Sink, Task};
+use crate::sandbox::{AppKey, Faults, Sandbox, Sink, Task};
 use crate::{server, templates};
 
 /// Where a rehearsal's repository comes from.
@@ -114,6 +114,11 @@ impl Rehearsal {
             }
         });
         Ok(())
+    }
+
+    /// From now on each of the sandbox's faults happens with this chance.
+    pub fn set_faults(&self, chance: f64) {
+        self.sandbox.set_faults(Faults::every(chance), fastrand::u64(..));
     }
 
     /// The board page, which is also the root of the API.

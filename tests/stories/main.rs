@@ -4,6 +4,7 @@ mod app;
 mod check;
 mod demo;
 mod runner;
+mod sandbox_faults;
 mod sandbox_graphql;
 mod sandbox_rest;
 mod shop;

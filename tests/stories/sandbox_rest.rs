@@ -25,23 +25,23 @@ jobs: { work: { runs-on: ubuntu-latest, steps: [run: date] } }
 ";
 
 /// The private repository `sandbox/app` with the App installed, and two tokens for it.
-struct Site {
-    sandbox: Sandbox,
-    repo: RepoId,
+pub struct Site {
+    pub sandbox: Sandbox,
+    pub repo: RepoId,
     installation: InstallationId,
-    app: String,
-    writer: String,
+    pub app: String,
+    pub writer: String,
 }
 
-struct Reply {
-    status: u16,
-    headers: HeaderMap,
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
     bytes: Bytes,
-    json: Value,
+    pub json: Value,
 }
 
 impl Site {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let clock = Clock::starting_at("2030-01-01T00:00:00.5Z".parse().unwrap());
         let sandbox = Sandbox::new(clock, AppKey::shared()).unwrap();
         let mut world = sandbox.world();
@@ -63,7 +63,7 @@ impl Site {
     }
 
     /// Commits one file as the writer, and gives the commit.
-    fn commit(&self, branch: &str, path: &str, content: &str) -> String {
+    pub fn commit(&self, branch: &str, path: &str, content: &str) -> String {
         let files = [TreeChange::file(path, content)];
         self.sandbox
             .world()
@@ -80,7 +80,7 @@ impl Site {
     }
 
     /// `line` is a method and a path, in which `~` stands for the repository's.
-    async fn call(&self, token: &str, line: &str, body: Value) -> Reply {
+    pub async fn call(&self, token: &str, line: &str, body: Value) -> Reply {
         let (method, path) = line.split_once(' ').unwrap();
         let request =
             Request::builder().method(method).uri(path.replace('~', "/repos/sandbox/app"));
@@ -93,16 +93,16 @@ impl Site {
         .await
     }
 
-    async fn get(&self, token: &str, path: &str) -> Reply {
+    pub async fn get(&self, token: &str, path: &str) -> Reply {
         self.call(token, &format!("GET {path}"), Value::Null).await
     }
 
-    async fn open_issue(&self) {
+    pub async fn open_issue(&self) {
         self.call(&self.writer, "POST ~/issues", json!({ "title": "A card" })).await.expect(201);
     }
 
     /// Dispatches the workflow as the App, and gives the run's id.
-    async fn dispatch(&self) -> beltline::sandbox::world::RunId {
+    pub async fn dispatch(&self) -> beltline::sandbox::world::RunId {
         let body = json!({ "ref": "main", "inputs": { "issue": "7" }, "return_run_details": true });
         let details = self
             .call(&self.app, "POST ~/actions/workflows/job.yml/dispatches", body)
@@ -114,13 +114,13 @@ impl Site {
 
 impl Reply {
     #[track_caller]
-    fn expect(self, status: u16) -> Value {
+    pub fn expect(self, status: u16) -> Value {
         assert_eq!(self.status, status, "{:?}", self.bytes);
         self.json
     }
 
     #[track_caller]
-    fn refused(self, status: u16, words: &str) {
+    pub fn refused(self, status: u16, words: &str) {
         let answer = self.expect(status).to_string();
         assert!(answer.contains(words), "{answer}");
     }
