@@ -131,8 +131,11 @@ async fn a_card_with_2400_comments_is_read_whole() {
     assert_eq!(shop.column(card), "Done");
 }
 
+/// A status, headers and a body.
+type Answer = (u16, &'static [(&'static str, &'static str)], &'static str);
+
 /// The App's client, talking to a server that gives this one answer, or none.
-fn client(answer: Option<(u16, &'static [(&str, &str)], &'static str)>) -> (Client, Clock) {
+fn client(answer: Option<Answer>) -> (Client, Clock) {
     let server = tower::service_fn(move |_| async move {
         let Some((status, headers, body)) = answer else { return std::future::pending().await };
         let response = headers
