@@ -58,6 +58,10 @@ pub struct Repo {
 }
 
 impl Repo {
+    pub fn new(client: Client, id: String, name: String, bot: Bot) -> Self {
+        Self { client, id, name, bot }
+    }
+
     pub(super) fn path(&self, rest: impl std::fmt::Display) -> String {
         format!("/repos/{}/{rest}", self.name)
     }
@@ -133,7 +137,7 @@ impl Client {
             repositories.extend(batch.iter().zip(files.nodes).map(|(listed, node)| {
                 let (id, name) = (listed.node_id.clone(), listed.full_name.clone());
                 (
-                    Repo { client: self.clone(), id, name, bot: bot.clone() },
+                    Repo::new(self.clone(), id, name, bot.clone()),
                     node.is_some_and(|node| node.file.is_some()),
                 )
             }));

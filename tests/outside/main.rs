@@ -3,9 +3,13 @@
 mod act;
 mod board;
 mod claude;
+mod contracts;
+mod emulate;
 mod gh;
 mod graphql;
 mod install;
 mod linters;
 mod model;
+#[path = "../stories/shop/mod.rs"]
+pub mod shop;
 mod tools;

@@ -56,6 +56,8 @@ pub fn line(stations: &str) -> String {
 
 pub struct Shop {
     pub sandbox: Sandbox,
+    /// The way into the sandbox for an App in process. A story may put a layer on it.
+    pub router: axum::Router,
     pub repo: RepoId,
     pub installation: InstallationId,
     /// In the order of their numbers.
@@ -122,12 +124,12 @@ impl Shop {
             .collect();
         let installation = world.install(ORG, None).unwrap();
         drop(world);
-        Self { sandbox, repo, installation, projects, app: None }
+        Self { router: sandbox.router(), sandbox, repo, installation, projects, app: None }
     }
 
     /// An App of its own, connected in process.
     pub async fn connect(&self, settings: Settings) -> App {
-        let router = self.sandbox.router();
+        let router = self.router.clone();
         let service = tower::service_fn(move |request: http::Request<octocrab::OctoBody>| {
             let answer = router.clone().oneshot(request.map(Body::new));
             async move {
