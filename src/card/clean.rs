@@ -9,6 +9,11 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 const MAX_PASSES: usize = 8;
 const CLOSING_KEYWORDS: &[&str] =
     &["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"];
+/// Longer than any name or reference on GitHub. Looking no further keeps the work linear.
+const MAX_NAME_CHARS: usize = 300;
+/// In a commit's message, each of these stops the commit's checks from running.
+const SKIP_CHECKS: &[&str] =
+    &["[skip ci]", "[ci skip]", "[no ci]", "[skip actions]", "[actions skip]"];
 
 pub(super) fn markdown(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
@@ -29,9 +34,17 @@ pub fn clean(text: &str) -> String {
 
 /// Untrusted text as one short line, safe also where Markdown is not read: a title, a commit's subject.
 pub fn clean_line(text: &str) -> String {
-    let words: Vec<&str> = text.split_whitespace().collect();
-    let line: String =
-        words.join(" ").chars().filter(|c| !c.is_control() && *c != '`').take(200).collect();
+    let visible = text.replace(|c| is_invisible(c) || c == '`', "");
+    // Without links, comments or entities that touch a word, the line reads the same as plain text.
+    let plain = visible.replace("](", "] (").replace("<!--", "< !--").replace(';', "; ");
+    let words: Vec<&str> = plain.split_whitespace().take(200).collect();
+    let mut line: String = words.join(" ").chars().take(200).collect();
+    for phrase in SKIP_CHECKS {
+        while let Some(at) = line.to_ascii_lowercase().find(phrase) {
+            let words = &phrase[1..phrase.len() - 1];
+            line.replace_range(at..at + phrase.len(), &format!("({words})"));
+        }
+    }
     // The leading word keeps the line from parsing as a code block, which cleaning would leave alone.
     match clean(&format!("x {line}")).strip_prefix("x ") {
         Some(cleaned) => cleaned.to_owned(),
@@ -101,7 +114,13 @@ fn edits(text: &str) -> Vec<Edit> {
             {
                 hidden.push((range.start..range.start + 1, "\\[".to_owned()));
             }
-            Event::Text(shown) if !in_code => prose.push(&shown, &text[range.clone()], range),
+            Event::Text(shown) if !in_code => {
+                let source = &text[range.clone()];
+                if *shown != *source && shown.chars().all(is_invisible) {
+                    hidden.push((range.clone(), String::new()));
+                }
+                prose.push(&shown, source, range);
+            }
             Event::Start(Tag::Emphasis | Tag::Strong | Tag::Strikethrough | Tag::Link { .. })
             | Event::End(
                 TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link,
@@ -173,12 +192,22 @@ impl Prose {
         let (mut start, mut after_keyword, mut line_start) = (0, false, true);
         for word in self.chars.split(|c| c.is_whitespace()) {
             let shown = word.iter().collect::<String>().to_lowercase();
+            let is_address = shown.contains("://");
             for live in live_parts(word, &shown, after_keyword, line_start) {
                 let (from, to) = (
                     self.sources[start + live.start].start,
                     self.sources[start + live.end - 1].end,
                 );
                 let from = from - usize::from(text[..from].ends_with('\\'));
+                // A code span would break the link. An escape does not, and is safe where there is none.
+                if word[live.start] == '@'
+                    && live.start > 0
+                    && word[live.start - 1] == '/'
+                    && is_address
+                {
+                    edits.push((from..self.sources[start + live.start].end, "%40".to_owned()));
+                    continue;
+                }
                 let quoted: String = word[live].iter().collect();
                 // Touching backticks would merge into one longer delimiter.
                 let before = if text[..from].ends_with(['`', '\\']) { " " } else { "" };
@@ -223,6 +252,7 @@ fn live_parts(
     let run = |from: usize, extra: &str| {
         let length = word[from..]
             .iter()
+            .take(MAX_NAME_CHARS)
             .take_while(|c| c.is_ascii_alphanumeric() || extra.contains(**c))
             .count();
         let dots =
@@ -245,9 +275,8 @@ fn live_parts(
     let mut at = live.last().map_or(0, |part| part.end);
     while at < word.len() {
         let joined = at > 0 && word[at - 1].is_ascii_alphanumeric();
-        let in_address = at > 0 && word[at - 1] == '/' && shown.starts_with("https://");
         let names = word.get(at + 1).is_some_and(char::is_ascii_alphanumeric);
-        let found = if word[at] == '@' && names && !joined && !in_address {
+        let found = if word[at] == '@' && names && !joined {
             Some(at..run(at + 1, "-_/"))
         } else if at > 0 && (word[at - 1] == ':' || word[at] == '#') {
             let before = word[at.saturating_sub(10)..at].iter().collect::<String>().to_lowercase();

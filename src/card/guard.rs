@@ -2,8 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::result::{Change, Content};
-use crate::config::CommitScope;
+use super::result::{Change, Content, Mode};
+use crate::config::{CommitScope, Globs};
 
 /// Protected at the repository's root.
 const PROTECTED_ROOTS: &[&str] = &[".github", ".gitmodules"];
@@ -56,10 +56,14 @@ pub fn refusal(scope: &CommitScope, change: &Change) -> Option<Refusal> {
     if parts.iter().any(|part| matches!(part.as_str(), "" | ".git" | "git~1")) {
         return Some(Refusal::BadPath);
     }
-    // A wildcard that happens to cover a protected path does not name it.
+    // A wildcard that happens to cover a protected path does not name it, and a name counts only
+    // for the paths that its own pattern covers.
     let named = |name: &str| {
         let mut patterns = scope.only.iter().flat_map(|only| only.patterns());
-        patterns.any(|pattern| pattern.split('/').any(|part| fold(part) == name))
+        patterns.any(|pattern| {
+            pattern.split('/').any(|part| fold(part) == name)
+                && Globs::try_from(vec![pattern.clone()]).is_ok_and(|own| own.matches(path))
+        })
     };
     if protected_parts(&parts).any(|part| !named(part)) {
         Some(Refusal::Protected)
@@ -68,7 +72,7 @@ pub fn refusal(scope: &CommitScope, change: &Change) -> Option<Refusal> {
     } else if scope
         .except
         .as_ref()
-        .is_some_and(|except| except.matches(path) || except.matches(&parts.join("/")))
+        .is_some_and(|except| is_excepted(except, change, &parts.join("/")))
     {
         Some(Refusal::Excepted)
     } else if matches!(&change.content, Content::Text(text) if text.starts_with("version https://git-lfs.github.com/spec/"))
@@ -77,6 +81,18 @@ pub fn refusal(scope: &CommitScope, change: &Change) -> Option<Refusal> {
     } else {
         None
     }
+}
+
+fn is_excepted(except: &Globs, change: &Change, folded: &str) -> bool {
+    // A symlink in a folder's place decides what the folder holds.
+    let covers = |globs: &Globs| {
+        globs.matches(folded)
+            || change.mode == Mode::Symlink && globs.matches(&format!("{folded}/*"))
+    };
+    let twins: Vec<String> = except.patterns().iter().map(|it| fold_letters(it)).collect();
+    except.matches(&change.path)
+        || covers(except)
+        || twins != except.patterns() && Globs::try_from(twins).is_ok_and(|twins| covers(&twins))
 }
 
 fn protected_parts(parts: &[String]) -> impl Iterator<Item = &str> {
@@ -98,10 +114,12 @@ fn protected_parts(parts: &[String]) -> impl Iterator<Item = &str> {
 fn fold(name: &str) -> String {
     let name =
         name.split_once(':').filter(|(file, _)| !file.is_empty()).map_or(name, |(file, _)| file);
-    let letters = name
+    fold_letters(name).trim_end_matches(['.', ' ']).to_owned()
+}
+
+fn fold_letters(text: &str) -> String {
+    let letters = text
         .nfkc()
         .filter(|c| !super::clean::is_invisible(*c) && !matches!(c, '\u{200c}' | '\u{200d}'));
-    let folded: String =
-        letters.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect();
-    folded.trim_end_matches(['.', ' ']).to_owned()
+    letters.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
 }

@@ -9,6 +9,8 @@ use super::snapshot::{Comment, CommentId};
 
 /// Text in one comment. With a marker and a heading it stays under GitHub's 65,536 characters.
 const PART_BYTES: usize = 56_000;
+/// Room for the fence that opens a piece.
+const FENCE_BYTES: usize = 100;
 
 /// A comment that the App wrote, with its marker.
 #[derive(Clone, Debug)]
@@ -46,8 +48,9 @@ impl Draft {
     /// The record's own comment.
     pub fn body(&self) -> String {
         let pieces = split(&self.text);
-        let marker = Marker { parts: pieces.len() - 1, ..self.marker.clone() };
-        compose(&marker, &self.heading, pieces[0].1)
+        let (lead, text) = &pieces[0];
+        let marker = Marker { parts: pieces.len() - 1, lead: lead.len(), ..self.marker.clone() };
+        compose(&marker, &self.heading, &format!("{lead}{text}"))
     }
 
     /// The further comments, in order, once the record's own has the id `of`.
@@ -103,24 +106,28 @@ fn split(text: &str) -> Vec<(String, &str)> {
     let mut pieces = Vec::new();
     let mut start = 0;
     while start < text.len() {
-        let mut end = start + cut(&text[start..]);
-        // The first piece has nothing before it to keep the half of a code span quoted.
+        let mut end = start + cut(&text[start..], PART_BYTES);
+        // Half a code span is not code, so the whole of it goes to the next piece.
         if let Some((range, false)) = around(end).filter(|(range, _)| range.start > start) {
-            end = start + text[start..range.start].trim_end().len().max(1);
-            end = text.ceil_char_boundary(end);
+            let before = text[start..range.start].trim_end().len();
+            end = if before > 0 { start + before } else { end };
+        }
+        // A fence is at most half as long as what it holds.
+        if end - start + fence_for(&text[start..end]).len() > PART_BYTES + FENCE_BYTES {
+            end = start + cut(&text[start..], PART_BYTES / 2);
         }
         let piece = &text[start..end];
         let reopened = around(start).filter(|(_, fenced)| *fenced).map(|(range, _)| {
             let opening: String = text[range.clone()]
                 .chars()
                 .take_while(|c| matches!(c, '`' | '~'))
-                .take(100)
+                .take(FENCE_BYTES)
                 .collect();
             format!("{opening}\n")
         });
-        let lead = reopened.unwrap_or_default();
+        let lead = reopened.filter(|_| !piece.trim().is_empty()).unwrap_or_default();
         let shown = format!("{lead}{piece}");
-        let is_safe = start == 0 || clean(&shown) == shown;
+        let is_safe = clean(&shown) == shown;
         pieces.push((if is_safe { lead } else { format!("{}\n", fence_for(piece)) }, piece));
         start = end;
     }
@@ -129,12 +136,15 @@ fn split(text: &str) -> Vec<(String, &str)> {
 
 /// Where the first piece of `text` ends: before a line end if there is one late enough, and never
 /// after white space, which GitHub would trim.
-fn cut(text: &str) -> usize {
-    if text.len() <= PART_BYTES {
+fn cut(text: &str, room: usize) -> usize {
+    if text.len() <= room {
         return text.len();
     }
-    let most = &text[..text.floor_char_boundary(PART_BYTES)];
-    let lines =
-        most.rfind('\n').filter(|end| *end > PART_BYTES / 2).map_or(most, |end| &most[..end]);
-    Some(lines.trim_end().len()).filter(|length| *length > 0).unwrap_or(most.len())
+    let most = &text[..text.floor_char_boundary(room)];
+    let lines = most.rfind('\n').filter(|end| *end > room / 2).map_or(most, |end| &most[..end]);
+    [lines, most]
+        .iter()
+        .map(|it| it.trim_end().len())
+        .find(|length| *length > 0)
+        .unwrap_or(most.len())
 }

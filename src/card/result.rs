@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,11 +20,38 @@ pub struct RunResult {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<Fault>,
     /// The changes to the order's commit. A rename is a deletion and an addition.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "few_enough")]
     pub files: Vec<Change>,
     /// The id of the git tree that `files` give.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<String>,
+}
+
+const TOO_MANY_FILES: &str =
+    "it changes more than 5,000 files; ignore generated files in .gitignore";
+
+/// Stops at the first change too many: a million tiny ones take far more memory than their text.
+fn few_enough<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Change>, D::Error> {
+    struct Changes;
+    impl<'de> Visitor<'de> for Changes {
+        type Value = Vec<Change>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a list of changes")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<Change>, A::Error> {
+            let mut changes = Vec::new();
+            while let Some(change) = list.next_element()? {
+                if changes.len() == RunResult::MAX_FILES {
+                    return Err(de::Error::custom(TOO_MANY_FILES));
+                }
+                changes.push(change);
+            }
+            Ok(changes)
+        }
+    }
+    deserializer.deserialize_seq(Changes)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -162,10 +190,7 @@ impl RunResult {
         let usage = self.usage.clone().unwrap_or_default();
         let faults = [
             (self.report.len() > Self::MAX_REPORT_BYTES, "its report is longer than 1 MiB"),
-            (
-                self.files.len() > Self::MAX_FILES,
-                "it changes more than 5,000 files; ignore generated files in .gitignore",
-            ),
+            (self.files.len() > Self::MAX_FILES, TOO_MANY_FILES),
             (
                 binaries > Self::MAX_BINARY_FILES,
                 "it changes more than 200 binary files; ignore generated files in .gitignore",
