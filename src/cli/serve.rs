@@ -8,6 +8,7 @@ use jiff::SignedDuration;
 use super::connection::Connection;
 use crate::config::Duration;
 use crate::reconcile::Settings;
+use crate::server;
 
 const POLL: SignedDuration = SignedDuration::from_secs(10);
 
@@ -51,7 +52,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     tokio::select! {
         () = app.run() => {}
-        served = axum::serve(listener, crate::server::router(app.clone(), secrets)) => served?,
+        () = server::serve(listener, server::router(app.clone(), secrets)) => {}
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 /// GitHub sends nothing larger.
 const MAX_BYTES: usize = 25 << 20;
 /// GitHub has given up on its delivery by then.
-const DEADLINE: Duration = Duration::from_secs(10);
+pub(super) const DEADLINE: Duration = Duration::from_secs(10);
 /// Bodies are held before their signature can be checked, so together they are bounded too.
 const MAX_HELD_BYTES: usize = 100 << 20;
 /// Up to this size a body is not counted, so that large ones cannot crowd out ordinary ones.
@@ -44,6 +44,7 @@ type Rejection = (StatusCode, &'static str);
 
 const UNSIGNED: Rejection =
     (StatusCode::UNAUTHORIZED, "the signature does not match the webhook secret\n");
+const BUSY: Rejection = (StatusCode::SERVICE_UNAVAILABLE, "too many large bodies at once\n");
 const TOO_LARGE: Rejection = (StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 25 MiB\n");
 
 impl<S: Sync> FromRequest<S> for Delivery
@@ -71,7 +72,8 @@ where
             return Err(TOO_LARGE);
         }
 
-        let (mut body, mut held) = (Vec::new(), Vec::new());
+        let mut body = Vec::new();
+        let mut held = intake.room.try_acquire_many(0).map_err(|_| BUSY)?;
         let read = async {
             while let Some(frame) = stream.frame().await {
                 let frame =
@@ -80,8 +82,7 @@ where
                 if body.len() + bytes.len() > MAX_BYTES {
                     return Err(TOO_LARGE);
                 } else if body.len() + bytes.len() > ORDINARY_BYTES {
-                    let busy = (StatusCode::SERVICE_UNAVAILABLE, "too many large bodies at once\n");
-                    held.push(intake.room.try_acquire_many(bytes.len() as u32).map_err(|_| busy)?);
+                    held.merge(intake.room.try_acquire_many(bytes.len() as u32).map_err(|_| BUSY)?);
                 }
                 body.extend_from_slice(bytes);
             }

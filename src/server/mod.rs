@@ -1,5 +1,6 @@
 //! HTTP: webhooks in, health out.
 
+mod connections;
 mod delivery;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use axum::routing::{get, post};
 use http::StatusCode;
 use secrecy::SecretString;
 
+pub use self::connections::serve;
 use self::delivery::{Delivery, Intake};
 use crate::github::Event;
 use crate::reconcile::App;
