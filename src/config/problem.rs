@@ -11,6 +11,11 @@ use serde_saphyr::Error;
 
 use super::values::span_of;
 
+/// A line, a word or a message is shown up to this length.
+const SHOWN_BYTES: usize = 500;
+/// More names than a board has columns; comparing every slip with thousands would take minutes.
+const MAX_KNOWN: usize = 100;
+
 /// One mistake.
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -31,13 +36,13 @@ impl Problem {
         word: &str,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let known: Vec<&str> = known.into_iter().collect();
+        let known: Vec<&str> = known.into_iter().take(MAX_KNOWN).collect();
         let help = match nearest(word, known.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
             None if known.is_empty() => format!("no {what} is defined; define it, or remove this"),
-            None => format!("use one of: {}", known.join(", ")),
+            None => format!("use one of: {}", clipped(&known.join(", "))),
         };
-        Self::new(span, format!("unknown {what} `{word}`"), help)
+        Self::new(span, format!("unknown {what} `{}`", clipped(word)), help)
     }
 
     pub(super) fn from_yaml(error: &Error, text: &str) -> Self {
@@ -86,7 +91,18 @@ impl Problem {
                 // The place is shown beside the text, so the parser's own words for it are dropped.
                 let cause =
                     message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-                Self { message: cause.to_owned(), span, help: None }
+                if let Some(tab) =
+                    text.find("\n\t").filter(|_| span.start == 0 && cause.starts_with("tabs"))
+                {
+                    // The parser can put this mistake at the start of the file.
+                    return Self::new(&(tab + 1..tab + 2), cause, "indent with spaces");
+                }
+                // Text copied from a web page can hold one, and it looks like any other space.
+                let row = text.get(span.start..).and_then(|rest| rest.lines().next());
+                let help = row.filter(|row| row.contains('\u{a0}')).map(|_| {
+                    "this line has a no-break space; type an ordinary space in its place".to_owned()
+                });
+                Self { message: cause.to_owned(), span, help }
             }
         }
     }
@@ -94,13 +110,19 @@ impl Problem {
 
 /// The known word that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = word.to_lowercase();
-    let scored =
-        known.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
+    let word = clipped(word).to_lowercase();
+    let scored = known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&word, &clipped(name).to_lowercase()), name));
     scored
         .filter(|(score, _)| *score > 0.78)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| name)
+}
+
+fn clipped(text: &str) -> String {
+    let (shown, rest) = text.split_at(text.floor_char_boundary(SHOWN_BYTES));
+    format!("{shown}{}", if rest.is_empty() { "" } else { "…" })
 }
 
 /// Every mistake found in one file. Displays as a compiler would show them.
@@ -132,13 +154,21 @@ impl fmt::Display for Problems {
         let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor())
             .with_wrap_lines(false);
         for problem in self.list.iter().take(Self::SHOWN) {
-            let span =
-                problem.span.start.min(self.text.len())..problem.span.end.min(self.text.len());
-            let mut diagnostic =
-                MietteDiagnostic::new(&problem.message).with_label(LabeledSpan::underline(span));
-            diagnostic.help = problem.help.clone();
-            let report = Report::new(diagnostic)
-                .with_source_code(NamedSource::new(&self.file, self.text.clone()));
+            let start = self.text.floor_char_boundary(problem.span.start);
+            let end = self.text.floor_char_boundary(problem.span.end.min(start + SHOWN_BYTES));
+            let mut diagnostic = MietteDiagnostic::new(clipped(&problem.message));
+            diagnostic.help = problem.help.as_deref().map(clipped);
+            // The renderer shows whole lines, those beside the mistake too, and panics on a very long one.
+            let before = self.text[..start].rsplit('\n').take(2);
+            let after =
+                self.text[start..].split('\n').take(self.text[start..end].split('\n').count() + 1);
+            let report = if before.chain(after).all(|line| line.len() <= SHOWN_BYTES) {
+                Report::new(diagnostic.with_label(LabeledSpan::underline(start..end)))
+                    .with_source_code(NamedSource::new(&self.file, self.text.clone()))
+            } else {
+                diagnostic.message += &format!(" ({}:{})", self.file, self.line(problem));
+                Report::new(diagnostic)
+            };
             handler.render_report(f, report.as_ref())?;
             writeln!(f)?;
         }
