@@ -1,8 +1,10 @@
 //! Stories: the real App and runner against the sandbox.
 
 mod app;
+mod bad_input;
 mod check;
 mod demo;
+mod properties;
 mod runner;
 mod sandbox_faults;
 mod sandbox_graphql;
