@@ -35,8 +35,12 @@ pub fn clean(text: &str) -> String {
 /// Untrusted text as one short line, safe also where Markdown is not read: a title, a commit's subject.
 pub fn clean_line(text: &str) -> String {
     let visible = text.replace(|c| is_invisible(c) || c == '`', "");
-    // Without links, comments or entities that touch a word, the line reads the same as plain text.
-    let plain = visible.replace("](", "] (").replace("<!--", "< !--").replace(';', "; ");
+    // Without links, comments, or escapes inside a word, the line reads the same as plain text.
+    let plain = visible
+        .replace("](", "] (")
+        .replace("<!--", "< !--")
+        .replace(';', "; ")
+        .replace("\\@", "\\ @");
     let words: Vec<&str> = plain.split_whitespace().take(200).collect();
     let mut line: String = words.join(" ").chars().take(200).collect();
     for phrase in SKIP_CHECKS {
