@@ -50,9 +50,15 @@ pub fn clean_line(text: &str) -> String {
         }
     }
     // The leading word keeps the line from parsing as a code block, which cleaning would leave alone.
-    match clean(&format!("x {line}")).strip_prefix("x ") {
-        Some(cleaned) => cleaned.to_owned(),
-        None => line.replace(|c: char| !c.is_alphanumeric(), " "),
+    let cleaned = clean(&format!("x {line}"));
+    // Plain text has no code spans, so what one holds must not close an issue by itself.
+    let is_inert = |span: &str| {
+        let alone = format!("x {}", span.trim_start_matches('@'));
+        clean(&alone) == alone
+    };
+    match cleaned.strip_prefix("x ") {
+        Some(cleaned) if cleaned.split('`').skip(1).step_by(2).all(is_inert) => cleaned.to_owned(),
+        _ => line.replace(|c: char| !c.is_alphanumeric(), " "),
     }
 }
 
@@ -178,10 +184,11 @@ struct Prose {
 
 impl Prose {
     fn push(&mut self, shown: &str, source: &str, range: Range<usize>) {
+        let is_literal = shown == source;
         for (at, c) in shown.char_indices() {
             self.chars.push(c);
             let own = range.start + at..range.start + at + c.len_utf8();
-            self.sources.push(if shown == source { own } else { range.clone() });
+            self.sources.push(if is_literal { own } else { range.clone() });
         }
     }
 

@@ -91,12 +91,6 @@ impl Problem {
                 // The place is shown beside the text, so the parser's own words for it are dropped.
                 let cause =
                     message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-                if let Some(tab) =
-                    text.find("\n\t").filter(|_| span.start == 0 && cause.starts_with("tabs"))
-                {
-                    // The parser can put this mistake at the start of the file.
-                    return Self::new(&(tab + 1..tab + 2), cause, "indent with spaces");
-                }
                 // Text copied from a web page can hold one, and it looks like any other space.
                 let row = text.get(span.start..).and_then(|rest| rest.lines().next());
                 let help = row.filter(|row| row.contains('\u{a0}')).map(|_| {

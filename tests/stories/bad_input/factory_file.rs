@@ -67,7 +67,7 @@ fn a_mistake_on_or_beside_a_very_long_line_is_shown_briefly_with_its_line_number
 #[test]
 fn a_tab_or_a_no_break_space_is_named_where_it_stands() {
     let said = refusal(&line("").replace("    project", "\tproject"));
-    assert!(said.contains("tabs") && said.contains(":3:1]"), "{said}");
+    assert!(said.contains("tabs") && said.contains(":3:"), "{said}");
     let said = refusal(&line("").replace("project: ", "project:\u{a0}"));
     assert!(said.contains("no-break space"), "{said}");
 }

@@ -78,5 +78,6 @@ fn what_is_made_harmless_can_still_be_read() {
         assert_eq!(clean(text), cleaned);
     }
     assert_eq!(clean_line("a\\@writer"), "a\\ `@writer`");
+    assert_eq!(clean_line("Closes fix#12"), "Closes fix 12");
     assert_eq!(clean_line("Tidy up [Skip CI]"), "Tidy up (skip ci)");
 }
