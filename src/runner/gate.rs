@@ -47,7 +47,7 @@ pub async fn gate(job: &Job) -> Result<()> {
 }
 
 /// What a record must say for this run to work.
-struct Claim {
+pub struct Claim {
     app: u64,
     record: CommentId,
     run: Attempt,
@@ -60,12 +60,13 @@ enum Standing {
 }
 
 impl Claim {
-    fn new(order: &Order, run: Attempt) -> Result<Self> {
+    pub fn new(order: &Order, run: Attempt) -> Result<Self> {
         let record = order.record.parse().context("the order's `record` is not a comment's id")?;
         Ok(Self { app: order.app, record: CommentId(record), run })
     }
 
-    async fn wait(&self, issue: &IssueReader) -> Result<(), String> {
+    /// Returns once the run may work, or says why it may not.
+    pub async fn wait(&self, issue: &IssueReader) -> Result<(), String> {
         let (deadline, mut pause, mut since) = (Instant::now() + PATIENCE, FIRST_PAUSE, None);
         loop {
             let standing = match issue.comments(since).await {

@@ -16,7 +16,7 @@ mod process;
 mod verdict;
 mod work;
 
-pub use gate::gate;
+pub use gate::{Claim, gate};
 pub use job::Job;
 pub use prepare::prepare;
 pub use work::work;

@@ -10,4 +10,5 @@ mod sandbox_faults;
 mod sandbox_graphql;
 mod sandbox_rest;
 mod shop;
+mod simulation;
 mod workflows;

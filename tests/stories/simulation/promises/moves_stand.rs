@@ -1,0 +1,67 @@
+//! The App moves a card only as a record of that very visit says, once, straight after a read that showed
+//! the visit. So it can overwrite only a drag that came too late for that read.
+
+use anyhow::{Context, bail, ensure};
+use beltline::card::Route;
+
+use super::{Entry, Event, Evidence, MOMENT, Verdict};
+use crate::simulation::journal::By;
+use crate::simulation::stage::LAG;
+
+pub fn check(evidence: &Evidence) -> Verdict {
+    for (before, entry) in evidence.replay() {
+        let checked = match &entry.event {
+            Event::Moved { by: By::App, column, .. } => is_due(before, entry, column),
+            Event::Closed(By::App) => was_in_closing_column(before, entry),
+            _ => Ok(()),
+        };
+        if let Err(why) = checked {
+            bail!("at {}, #{} was moved or closed {why}", entry.at, entry.card);
+        }
+    }
+    Ok(())
+}
+
+fn is_due(before: Evidence, moved: &Entry, column: &str) -> Verdict {
+    let is_sent = |it: &Entry| it.card == moved.card && matches!(it.event, Event::Sent(_));
+    let (deciding, sent) = before.replay().rfind(|(_, it)| is_sent(it)).context("unasked")?;
+    ensure!(moved.at <= sent.at + LAG + MOMENT, "long after the App asked for it");
+    let read = deciding.on(moved.card).rfind(|it| matches!(it.event, Event::Read { .. }));
+    let Some(&Entry { at, event: Event::Read { ref visit, open: true }, .. }) = read else {
+        bail!("though the App had not read it as open");
+    };
+    ensure!(sent.at <= at + MOMENT, "on an old read");
+
+    let mut since = before.on(moved.card).rev().filter_map(|entry| match &entry.event {
+        Event::Moved { by, visit, .. } => Some((entry.at, *by, visit)),
+        _ => None,
+    });
+    for (moved_at, by, _) in since.by_ref().take_while(|(.., it)| Some(*it) != visit.as_ref()) {
+        ensure!(by == By::Person, "twice for one visit");
+        ensure!(moved_at >= at - LAG - MOMENT, "over a person's move");
+    }
+    let says_so = deciding.writes().any(|it| {
+        it.card == moved.card
+            && it.marker.visit == *visit
+            && matches!(&it.marker.route, Some(Route::To(place)) if place.column == column)
+            && deciding
+                .tampered_at(it.id)
+                .is_none_or(|when| when <= it.at || when >= at - LAG - MOMENT)
+    });
+    ensure!(says_so, "with no sound record of that visit behind it");
+    Ok(())
+}
+
+fn was_in_closing_column(before: Evidence, closed: &Entry) -> Verdict {
+    let mut left = closed.at;
+    for entry in before.on(closed.card).rev() {
+        let Event::Moved { column, .. } = &entry.event else { continue };
+        let closes =
+            before.factory.stations().any(|it| it.column() == column && it.closes().is_some());
+        if closes && left >= closed.at - LAG * 2 - MOMENT {
+            return Ok(());
+        }
+        left = entry.at;
+    }
+    bail!("outside a column that closes")
+}

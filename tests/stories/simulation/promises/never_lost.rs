@@ -1,0 +1,67 @@
+//! A finished result reaches its card whole, with its verdict and its changes, unless a person moved or
+//! closed the card first, deleted the run, or edited or deleted the record.
+
+use anyhow::{Context, ensure};
+use beltline::card::{Content, Outcome, RunResult, whole_text};
+
+use super::{Entry, Event, Evidence, MOMENT, Verdict, Written};
+use crate::simulation::stage::LAG;
+
+pub fn check(evidence: &Evidence) -> Verdict {
+    for entry in evidence.journal {
+        let Event::Finished { run, record, result } = &entry.event else { continue };
+        let closing = evidence.closing(*record);
+        let is_early = |at| closing.is_none_or(|closing| at <= closing.at);
+        let deletes = |it: &Entry| matches!(it.event, Event::RunDeleted(it) if it == *run);
+        if evidence.tampered_at(*record).is_some_and(is_early)
+            || evidence.journal.iter().any(|it| deletes(it) && is_early(it.at))
+        {
+            continue;
+        }
+        let closing = closing.with_context(|| format!("record {record} never closed"))?;
+        if closing.marker.outcome != Some(Outcome::Withdrawn) || !was_called_off(*evidence, closing)
+        {
+            is_whole(*evidence, closing, result)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the card left the record's visit, or was closed, before the record closed.
+fn was_called_off(evidence: Evidence, closing: Written) -> bool {
+    let opened = evidence.writes().find(|it| it.id == closing.id).unwrap().at;
+    let mut before = evidence.on(closing.card).filter(|entry| entry.at <= closing.at);
+    let last_visit = before.clone().rev().find_map(|entry| match &entry.event {
+        Event::Moved { visit, .. } => Some(visit),
+        _ => None,
+    });
+    last_visit != closing.marker.visit.as_ref()
+        || before
+            .any(|it| matches!(it.event, Event::Closed(_)) && it.at >= opened - LAG * 2 - MOMENT)
+}
+
+fn is_whole(evidence: Evidence, closing: Written, result: &RunResult) -> Verdict {
+    let record = closing.id;
+    let parts = evidence.records().filter_map(|it| Some((it.marker.part?, it.body)));
+    let parts = parts.filter(|(part, _)| part.of.0 == record).map(|(part, body)| (part.n, body));
+    let parts = std::collections::BTreeMap::from_iter(parts);
+    let text = whole_text([closing.body].into_iter().chain(parts.into_values()));
+    ensure!(text == result.report, "record {record} lacks its run's report");
+
+    let outcome = closing.marker.outcome.map(Outcome::word);
+    // A write that GitHub refuses, and refuses again, turns the outcome into an error.
+    let opened = evidence.writes().find(|it| it.id == record).unwrap().at;
+    let meanwhile = evidence.journal.iter().filter(|it| (opened..closing.at).contains(&it.at));
+    if outcome == Some("error")
+        && meanwhile.filter(|it| matches!(it.event, Event::Refused)).count() > 1
+    {
+        return Ok(());
+    }
+    let reported = serde_json::to_value(result.outcome)?;
+    ensure!(outcome == reported.as_str(), "record {record} says {outcome:?}, its run {reported}");
+    for file in &result.files {
+        let Content::Text(text) = &file.content else { continue };
+        ensure!(evidence.commits_of(&file.path, text) > 0, "record {record} lost its changes");
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! Nothing is applied twice: a record is dispatched once and closed once, a result gives one report and
+//! one commit, a visit ends once, and a command or a review is acted on once.
+
+use anyhow::ensure;
+use beltline::card::{Content, Marker, Route};
+
+use super::{Event, Evidence, Verdict};
+
+pub fn check(evidence: &Evidence) -> Verdict {
+    for (before, entry) in evidence.replay() {
+        match &entry.event {
+            Event::Dispatched { record, .. } => {
+                let is_same = |event: &Event| matches!(event, Event::Dispatched { record: it, .. } if it == record);
+                let is_new = !before.on(entry.card).any(|entry| is_same(&entry.event));
+                ensure!(is_new, "record {record} was dispatched twice");
+            }
+            Event::Wrote { id, marker, .. } => is_news(before, entry.card, *id, marker)?,
+            Event::Finished { run, result, .. } => {
+                let words = format!("Run {run} says");
+                let reports = evidence.records().filter(|it| it.body.contains(&words)).count();
+                ensure!(reports <= 1, "the report of run {run} is in {reports} records");
+                for file in &result.files {
+                    let Content::Text(text) = &file.content else { continue };
+                    ensure!(
+                        evidence.commits_of(&file.path, text) <= 1,
+                        "run {run} has two commits"
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn is_news(before: Evidence, card: u64, id: u64, marker: &Marker) -> Verdict {
+    ensure!(
+        before.closing(id).is_none() || !before.is_intact(id),
+        "record {id} was written again after it had closed"
+    );
+    for other in
+        before.records().filter(|it| it.card == card && it.id != id && before.is_intact(it.id))
+    {
+        let (earlier, its) = (other.id, other.marker);
+        ensure!(
+            marker.part.is_none() || marker.part != its.part,
+            "{id} repeats the part {earlier}"
+        );
+        let ends_visit = |marker: &Marker| matches!(marker.route, Some(Route::To(_)));
+        ensure!(
+            !(ends_visit(marker) && ends_visit(its) && marker.visit == its.visit),
+            "records {earlier} and {id} both end one visit"
+        );
+        // These two name a state of the card, which can come about again.
+        let is_act = |key: &&String| *key != "budget" && !key.starts_with("text:");
+        let again = marker.answers.iter().filter(is_act).find(|key| its.answers.contains(key));
+        ensure!(again.is_none(), "records {earlier} and {id} both act on {again:?}");
+    }
+    Ok(())
+}
