@@ -61,13 +61,15 @@ impl<'a> Rules<'a> {
                 "GitHub does not show the card's last move yet.",
             ));
         }
-        let kept = |id| self.records.iter().any(|record| record.id() == id);
+        // The ledger takes no word from an edited record, so it would hold such a run's place for ever.
+        let kept =
+            |id| self.records.iter().any(|record| record.id() == id && record.state == State::Open);
         if let Some((id, entry)) =
             self.ledger.open().find(|(id, entry)| entry.issue == self.card.number && !kept(*id))
         {
             let write =
                 Write::Withdraw { id, run: entry.marker.run.map(|run| run.id), record: None };
-            return Err(Decision::write(write, "The run's record was deleted."));
+            return Err(Decision::write(write, "The run's record was deleted, or edited and closed."));
         }
         let unfinished: Vec<&Record> =
             self.records.iter().filter(|record| record.state != State::Closed).collect();
