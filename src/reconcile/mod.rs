@@ -215,6 +215,10 @@ impl App {
             github::Error::Unclear(_) => {
                 now + SignedDuration::from_secs(1 << failures.min(10)).min(self.settings.sweep)
             }
+            // Without webhooks everything waits for the sweep, so it never backs off further.
+            _ if matches!(task, Task::In(_, SiteTask::Sweep)) => {
+                now + self.settings.sweep.min(self.settings.settle)
+            }
             _ => now + self.settings.sweep.min(self.settings.settle) * (1 << failures.min(3)),
         };
         span.in_scope(|| tracing::warn!("{error}; trying again at {at:.0}"));
