@@ -38,6 +38,8 @@ impl App {
                     Marker { state: State::Waiting, ..Marker::new(Kind::Notice, tag, now) };
                 format!("{}\n\n{}", marker.write(), notice.text)
             };
+            // Any write below may land without an answer.
+            site.state.lock().notices = None;
             let mut missing = wanted.clone();
             for issue in site.repo.own_issues().await? {
                 let text = issue.body.unwrap_or_default();

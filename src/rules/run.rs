@@ -69,7 +69,10 @@ impl<'a> Rules<'a> {
         {
             let write =
                 Write::Withdraw { id, run: entry.marker.run.map(|run| run.id), record: None };
-            return Err(Decision::write(write, "The run's record was deleted, or edited and closed."));
+            return Err(Decision::write(
+                write,
+                "The run's record was deleted, or edited and closed.",
+            ));
         }
         let unfinished: Vec<&Record> =
             self.records.iter().filter(|record| record.state != State::Closed).collect();
