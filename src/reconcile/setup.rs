@@ -7,10 +7,10 @@ use jiff::Timestamp;
 
 use super::site::Site;
 use super::{App, SiteTask};
-use crate::card::{Actor, Board, Kind, Ledger, Marker, clean_line, commands_in, fenced};
+use crate::card::{Actor, Board, Ledger, Marker, clean_line, commands_in, fenced};
 use crate::config::{FILE, Factory, Line, same_name};
 use crate::github::{FactoryFile, Repo, Result};
-use crate::rules::Setup;
+use crate::rules::{Setup, command_key};
 
 /// How far past the last day to look for a record, in a repository that seems to have none.
 const COMMENTS_WITHOUT_RECORD: usize = 300;
@@ -76,20 +76,18 @@ impl App {
         let now = self.clock.now();
         let mut ledger = Ledger::default();
         let (mut newest_record, mut beyond) = (None::<Timestamp>, 0);
-        let (mut answered, mut addressed) = (BTreeSet::new(), BTreeSet::new());
+        let (mut answered, mut asked) = (BTreeSet::new(), Vec::new());
         let read = site.repo.recent_comments(|comment| {
             match Marker::read(&comment.body).filter(|_| comment.author == Actor::App) {
                 Some(Ok(marker)) => {
                     newest_record.get_or_insert(comment.updated_at);
                     ledger.note(comment.id, comment.issue, &marker);
-                    answered.extend((marker.kind == Kind::Reply).then_some(comment.issue));
+                    answered.extend(marker.answers);
                 }
-                _ if !answered.contains(&comment.issue)
-                    && !commands_in(&comment.body).is_empty() =>
-                {
-                    addressed.insert(comment.issue);
+                _ => {
+                    let last = commands_in(&comment.body).len().checked_sub(1);
+                    asked.extend(last.map(|line| (comment.issue, command_key(comment.id, line))));
                 }
-                _ => {}
             }
             beyond += usize::from(comment.updated_at < now - Ledger::DAY);
             newest_record.map_or(beyond < COMMENTS_WITHOUT_RECORD, |newest| {
@@ -101,7 +99,8 @@ impl App {
         let mut state = site.state.lock();
         (state.ledger, state.has_ledger) = (ledger, true);
         drop(state);
-        addressed.into_iter().for_each(|number| self.queue_number(site, number));
+        asked.retain(|(_, key)| !answered.contains(key));
+        asked.into_iter().for_each(|(number, _)| self.queue_number(site, number));
         Ok(())
     }
 }

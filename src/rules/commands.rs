@@ -5,7 +5,9 @@ use jiff::Timestamp;
 
 use super::bounds::BUDGET;
 use super::{Decision, Or, Position, Rules, wording};
-use crate::card::{Actor, Command, Comment, Kind, Marker, Outcome, Place, Route, commands_in};
+use crate::card::{
+    Actor, Command, Comment, CommentId, Kind, Marker, Outcome, Place, Route, commands_in,
+};
 use crate::config::same_name;
 
 /// One thing that a person asked for.
@@ -13,6 +15,11 @@ struct Asked<'a> {
     key: String,
     by: &'a Actor,
     at: Timestamp,
+}
+
+/// How a record names the command that it answers: by its comment, and its place among that comment's commands.
+pub fn command_key(comment: CommentId, line: usize) -> String {
+    format!("comment:{comment}.{line}")
 }
 
 impl<'a> Rules<'a> {
@@ -74,7 +81,7 @@ impl<'a> Rules<'a> {
             };
             self.look_up([&comment.author])?;
             if self.trusts(&comment.author) {
-                return Ok(Some((comment, format!("comment:{}.{line}", comment.id), command)));
+                return Ok(Some((comment, command_key(comment.id, line), command)));
             }
         }
         Ok(None)

@@ -23,6 +23,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 pub use action::{Action, Advance, Commit, Decision, Need, Wake, Write};
+pub use commands::command_key;
 pub use notices::{Notice, notices};
 pub use run::withdrawal;
 
