@@ -8,7 +8,7 @@ use super::memory::Memory;
 use super::queue::When;
 use super::site::Site;
 use super::{App, Finding, FindingKind, SiteTask, Task};
-use crate::card::{Card, State};
+use crate::card::{Card, State, commands_in};
 use crate::github::{CardRead, Error, Result};
 use crate::rules::{self, Action, Decision, Setup, Situation, Wake, Write};
 
@@ -120,7 +120,13 @@ impl App {
             |id| records.iter().any(|record| record.id() == id && record.state != State::Closed),
             now,
         );
-        if is_first && !records.is_empty() && !self.settings.clean_start {
+        let was_in_hand = || {
+            let mut earlier = card.comments.iter().filter(|it| it.created_at <= site.since);
+            !records.is_empty()
+                || state.ledger.entries().any(|entry| entry.issue == card.number)
+                || earlier.any(|comment| !commands_in(&comment.body).is_empty())
+        };
+        if is_first && !self.settings.clean_start && was_in_hand() {
             memory.quiet_until =
                 Some(site.since + self.settings.settle).filter(|until| *until > now);
         }

@@ -226,8 +226,9 @@ impl App {
             };
             let mut state = site.state.lock();
             let (id, known) = state.learn(&id, touched.number);
-            // What changed before this process began is covered by the list and the ledger.
-            let is_history = known.read_at.is_none() && touched.at < site.since - SAME_MOMENT;
+            // What had settled when this process began is covered by the list and the ledger.
+            let unsettled = if self.settings.clean_start { SAME_MOMENT } else { settle };
+            let is_history = known.read_at.is_none() && touched.at < site.since - unsettled;
             if !is_history && is_unread(known, touched.at) {
                 self.queue_card(site, id);
             }
