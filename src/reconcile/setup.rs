@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::site::Site;
 use super::{App, SiteTask};
-use crate::card::{Actor, Board, Ledger, Marker, clean_line, commands_in, fenced};
+use crate::card::{Actor, Board, Kind, Ledger, Marker, Route, clean_line, commands_in, fenced};
 use crate::config::{FILE, Factory, Line, same_name};
 use crate::github::{FactoryFile, Repo, Result};
 use crate::rules::{Setup, command_key};
@@ -71,17 +71,23 @@ impl App {
     }
 
     /// Reads the last day's comments, and two days before the last record, since a run that was open when
-    /// the App stopped may be much older than a day. Queues the cards with a command that has no reply.
+    /// the App stopped may be much older than a day. Queues the cards that the sweep, which skips
+    /// resting columns, would miss: those with a command that has no reply, or a last reply that moves them.
     async fn load_ledger(&self, site: &Site) -> Result<()> {
         let now = self.clock.now();
         let mut ledger = Ledger::default();
         let (mut newest_record, mut beyond) = (None::<Timestamp>, 0);
         let (mut answered, mut asked) = (BTreeSet::new(), Vec::new());
+        let mut last_records = BTreeMap::new();
         let read = site.repo.recent_comments(|comment| {
             match Marker::read(&comment.body).filter(|_| comment.author == Actor::App) {
                 Some(Ok(marker)) => {
                     newest_record.get_or_insert(comment.updated_at);
                     ledger.note(comment.id, comment.issue, &marker);
+                    let moves =
+                        marker.kind == Kind::Reply && matches!(marker.route, Some(Route::To(_)));
+                    let last = last_records.entry(comment.issue).or_insert((comment.id, moves));
+                    *last = (comment.id, moves).max(*last);
                     answered.extend(marker.answers);
                 }
                 _ => {
@@ -100,7 +106,10 @@ impl App {
         (state.ledger, state.has_ledger) = (ledger, true);
         drop(state);
         asked.retain(|(_, key)| !answered.contains(key));
-        asked.into_iter().for_each(|(number, _)| self.queue_number(site, number));
+        last_records.retain(|_, (_, moves)| *moves);
+        let unfinished =
+            asked.into_iter().map(|(number, _)| number).chain(last_records.into_keys());
+        unfinished.for_each(|number| self.queue_number(site, number));
         Ok(())
     }
 }
