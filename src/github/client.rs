@@ -9,7 +9,7 @@ use http::header::{
     USER_AGENT,
 };
 use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -23,6 +23,9 @@ use crate::clock::Clock;
 
 /// A page of 100 comments of the largest size that GitHub stores.
 pub(super) const ANSWER_BYTES: usize = 32 << 20;
+/// A move rests on the read before it. One that has waited longer for a token or a slot is not sent,
+/// and its caller reads again.
+const MUTATION_KEEPS: SignedDuration = SignedDuration::from_secs(3);
 const MAX_PAGES: usize = 1_000;
 const AGENT: &str = concat!("beltline/", env!("CARGO_PKG_VERSION"));
 
@@ -216,10 +219,11 @@ impl Client {
 
     /// A successful answer, a 304, or the 302 of a download.
     pub(super) async fn call(&self, call: Call<'_>) -> Result<Response<Bytes>> {
-        let mut response = self.send(&call).await?;
+        let asked_at = self.clock.now();
+        let mut response = self.send(&call, asked_at).await?;
         // Nothing was done for a token that was refused, so this alone is safe to repeat.
         if response.status() == StatusCode::UNAUTHORIZED && self.auth.discard().await {
-            response = self.send(&call).await?;
+            response = self.send(&call, asked_at).await?;
         }
         let status = response.status();
         if status.is_success()
@@ -245,7 +249,7 @@ impl Client {
         })
     }
 
-    async fn send(&self, call: &Call<'_>) -> Result<Response<Bytes>> {
+    async fn send(&self, call: &Call<'_>, asked_at: Timestamp) -> Result<Response<Bytes>> {
         let Endpoint { api, graphql, .. } = &self.endpoint;
         let resource = if call.path == &**graphql { Resource::Graphql } else { Resource::Rest };
         let address = if call.path.starts_with('/') {
@@ -274,6 +278,13 @@ impl Client {
         }
         let body = call.body.as_ref().map_or_else(Bytes::new, |body| body.to_string().into());
         let _slot = self.budget.admit(resource, call.effect, self.clock).await?;
+        let now = self.clock.now();
+        if resource == Resource::Graphql
+            && call.effect != Effect::Read
+            && now > asked_at + MUTATION_KEEPS
+        {
+            return Err(Error::Limited { until: now });
+        }
         let response =
             self.endpoint.exchange(request.body(body).map_err(malformed)?, ANSWER_BYTES).await?;
         self.budget.observe(resource, response.status(), response.headers());
