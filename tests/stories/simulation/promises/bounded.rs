@@ -43,7 +43,9 @@ pub fn check(evidence: &Evidence) -> Verdict {
             "record {record} is past runs-per-day"
         );
         let open = known.filter(|it| before.closing(it.id).is_none()).count();
-        ensure!(open < budget.runs_at_once, "record {record} is past runs-at-once");
+        // A dispatch can land after its record was withdrawn. The gate turns that run away.
+        let is_withdrawn = before.closing(record).is_some();
+        ensure!(is_withdrawn || open < budget.runs_at_once, "record {record} is past runs-at-once");
     }
     Ok(())
 }
