@@ -34,6 +34,12 @@ const ACTS: &[Act] = &[
         let run = stage.pick(stage.shop.runs(card))?;
         stage.as_person(|world| world.rerun(WRITER, run)).ok().map(drop)
     }),
+    (2, "a re-run of everything", |stage, card| {
+        let runs = stage.shop.runs(card).into_iter();
+        runs.filter_map(|run| stage.as_person(|world| world.rerun(WRITER, run)).ok())
+            .max()
+            .map(drop)
+    }),
     (1, "a run cancelled by hand", |stage, card| {
         let run = stage.shop.runs(card).pop()?;
         stage.as_person(|world| world.cancel_run(WRITER, run)).ok()
