@@ -22,14 +22,21 @@ pub async fn serve(mut listener: TcpListener, router: Router) {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(DEADLINE).max_buf_size(MAX_HEADER_BYTES);
-    // With one request for each connection, the request's deadlines are the connection's.
-    http.keep_alive(false);
     while let Ok(place) = places.clone().acquire_owned().await {
         let (stream, _) = Listener::accept(&mut listener).await;
         let connection =
             http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
         tokio::spawn(async move {
-            if let Err(error) = connection.await {
+            let mut connection = std::pin::pin!(connection);
+            // A proxy may send many requests on one connection, but nobody keeps a place for ever.
+            let ended = match tokio::time::timeout(DEADLINE, connection.as_mut()).await {
+                Ok(ended) => ended,
+                Err(_) => {
+                    connection.as_mut().graceful_shutdown();
+                    connection.await
+                }
+            };
+            if let Err(error) = ended {
                 tracing::debug!("a connection ended early: {error}");
             }
             drop(place);
