@@ -74,6 +74,10 @@ pub enum Fault {
     Edited,
     /// No record named the run in time, so no worker started.
     Unclaimed,
+    /// The job failed and left no result at all.
+    Crashed,
+    /// Someone cancelled the run.
+    Cancelled,
     /// The workflow is missing, disabled or invalid.
     Workflow,
     /// The App lacks a permission.

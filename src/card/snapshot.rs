@@ -254,10 +254,12 @@ pub struct Missing {
     pub log: String,
 }
 
-/// The writes that are made for one record, besides its own comment.
+/// The calls that are made for one record, besides those for its own comment. Each may be given up on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Dispatch,
+    Cancel,
+    Download,
     Commit,
     Pull,
     Parts,

@@ -8,9 +8,11 @@ use super::error::{Error, Result};
 use super::installations::Repo;
 use super::wire::{Account, BigInt, FieldValue, Id, Node, Oid, Page, actor};
 use crate::card::{
-    Act, Card, Comment, CommentId, Facts, Item, Pull, PullStatus, Review, ReviewVerdict, Tip,
-    branch_of,
+    Act, Actor, Card, Comment, CommentId, Facts, Item, Pull, PullStatus, Review, ReviewVerdict,
+    Tip, branch_of,
 };
+
+const CARD: &str = include_str!("graphql/card.graphql");
 
 /// A card, and what the same read showed of its repository.
 pub struct CardRead {
@@ -176,8 +178,7 @@ impl Repo {
             "base": format!("refs/heads/{}", base.unwrap_or_default()),
             "hasBase": base.is_some(),
         });
-        let answer: Node<Issue> =
-            self.client.graphql(include_str!("graphql/card.graphql"), variables).await?;
+        let answer: Node<Issue> = self.client.graphql(CARD, variables.clone()).await?;
         let Some(issue) = answer.node else { return Ok(None) };
         let (app, repository) = (self.bot.id, issue.repository);
 
@@ -191,19 +192,15 @@ impl Repo {
         facts.branches.insert(default_branch.clone(), repository.default_branch_ref.map(Tip::from));
         if let Some(pulls) = repository.pull_requests.filter(|_| number == Some(issue.number)) {
             facts.branches.insert(branch, repository.branch.map(Tip::from));
-            // Anyone can open a pull request from a fork's branch of the same name.
-            let mut own: Vec<Pull> = pulls
-                .into_nodes()
-                .filter(|pull| !pull.is_cross_repository)
-                .map(|pull| pull.into_pull(app))
-                .collect();
-            own.sort_by_key(|pull| pull.number);
-            facts.pulls = Some(own);
+            facts.pulls = Some(self.own_pulls(variables, pulls).await?);
         }
 
         // A missing list must not read as a card that has left its board.
+        let has_records =
+            issue.comments.nodes().any(|comment| actor(comment.author.clone(), app) == Actor::App);
         let items = issue
             .project_items
+            .filter(|items| !(has_records && items.is_hidden()))
             .ok_or_else(|| Error::Unclear("the issue's boards were left out".into()))?;
         if items.page_info.has_next_page {
             return Err(Error::TooLarge(
@@ -252,6 +249,35 @@ impl Repo {
         Ok(Some(CardRead { card, repo, factory_file: repository.file.map(|file| file.oid) }))
     }
 
+    /// Anyone can open pull requests from a fork's branch of the same name, so this pages back past those.
+    async fn own_pulls(
+        &self,
+        mut variables: Value,
+        mut page: Page<PullRequest>,
+    ) -> Result<Vec<Pull>> {
+        for _ in 0..100 {
+            let before = page.previous();
+            let mut own: Vec<Pull> = page
+                .into_nodes()
+                .filter(|pull| !pull.is_cross_repository)
+                .map(|pull| pull.into_pull(self.bot.id))
+                .collect();
+            let Some(before) = before.filter(|_| own.is_empty()) else {
+                own.sort_by_key(|pull| pull.number);
+                return Ok(own);
+            };
+            variables["pullsBefore"] = before.into();
+            let earlier: Node<Issue> = self.client.graphql(CARD, variables.clone()).await?;
+            page = earlier
+                .node
+                .and_then(|issue| issue.repository.pull_requests)
+                .ok_or_else(|| Error::Unclear("the issue went away while it was read".into()))?;
+        }
+        Err(Error::TooLarge(
+            "over 1,000 pull requests from forks use the card's branch name".into(),
+        ))
+    }
+
     /// Pages back from the newest comments to the first.
     async fn all_comments(&self, id: &str, mut page: Page<IssueComment>) -> Result<Vec<Comment>> {
         #[derive(Deserialize)]
@@ -260,8 +286,7 @@ impl Repo {
         }
         let mut comments = Vec::new();
         loop {
-            let before =
-                page.page_info.start_cursor.take().filter(|_| page.page_info.has_previous_page);
+            let before = page.previous();
             comments.extend(page.into_nodes().map(|comment| Comment {
                 id: CommentId(comment.full_database_id.0),
                 author: actor(comment.author, self.bot.id),

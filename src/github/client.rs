@@ -84,6 +84,11 @@ impl Client {
         Self::new(self.endpoint.clone(), Source::Installation { app: self.clone(), id }, self.clock)
     }
 
+    /// A token keeps the permissions that it was made with.
+    pub async fn renew_token(&self) {
+        self.auth.discard().await;
+    }
+
     /// Until when new work should wait, so that what is left of the budget goes to finishing results.
     pub fn tight_until(&self) -> Option<Timestamp> {
         self.budget.tight_until(self.clock.now())
@@ -173,7 +178,8 @@ impl Client {
         }
     }
 
-    /// Runs a query or a mutation. Any error fails it, apart from a node that a query did not find, which is null.
+    /// Runs a query or a mutation. Any error fails it, apart from a node that a query did not find or an entry
+    /// of a list that it may not see, which are null.
     pub(super) async fn graphql<T: DeserializeOwned>(
         &self,
         document: &str,
@@ -190,6 +196,8 @@ impl Client {
             #[serde(rename = "type", default)]
             kind: String,
             message: String,
+            #[serde(default)]
+            path: Vec<Value>,
         }
         let is_query = !document.lines().any(|line| line.starts_with("mutation"));
         let body = json!({ "query": document, "variables": variables });
@@ -204,8 +212,12 @@ impl Client {
         {
             return Err(self.budget.limited(response.headers(), self.clock.now()));
         }
-        if let Some(Problem { kind, message }) =
-            errors.into_iter().find(|error| !is_query || error.kind != "NOT_FOUND")
+        let is_null = |error: &Problem| {
+            error.kind == "NOT_FOUND"
+                || error.kind == "FORBIDDEN" && error.path.last().is_some_and(Value::is_u64)
+        };
+        if let Some(Problem { kind, message, .. }) =
+            errors.into_iter().find(|error| !is_query || !is_null(error))
         {
             return Err(match kind.as_str() {
                 "FORBIDDEN" | "INSUFFICIENT_SCOPES" => Error::Refused { status: 403, message },

@@ -1,6 +1,8 @@
 //! Builds commits through the Git data API. With no author given, GitHub signs them as the App, and
 //! moving a branch to one starts CI.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -40,7 +42,14 @@ impl Repo {
     }
 
     /// Applies changes to a tree. They must give the tree `expected`, which is what the job saw.
-    pub async fn build_tree(&self, base: &str, changes: &[Change], expected: &str) -> Result<()> {
+    /// `uploads` keeps the ids of the files that are uploaded, by path, for another try.
+    pub async fn build_tree(
+        &self,
+        base: &str,
+        changes: &[Change],
+        expected: &str,
+        uploads: &mut BTreeMap<String, String>,
+    ) -> Result<()> {
         // Deletions go first and alone: a file may take the place of a folder, or a folder of a file.
         let (deleted, written): (Vec<_>, Vec<_>) =
             changes.iter().partition(|change| change.content == Content::Deleted);
@@ -63,9 +72,11 @@ impl Repo {
                         bytes += text.len();
                         entry["content"] = json!(text);
                     }
-                    Content::Text(text) => entry["sha"] = json!(self.blob(text, "utf-8").await?),
+                    Content::Text(text) => {
+                        entry["sha"] = json!(self.blob(change, text, "utf-8", uploads).await?)
+                    }
                     Content::Base64(encoded) => {
-                        entry["sha"] = json!(self.blob(encoded, "base64").await?)
+                        entry["sha"] = json!(self.blob(change, encoded, "base64", uploads).await?)
                     }
                 }
                 entries.push(entry);
@@ -86,9 +97,21 @@ impl Repo {
         }
     }
 
-    async fn blob(&self, content: &str, encoding: &str) -> Result<String> {
-        let body = json!({ "content": content, "encoding": encoding });
-        Ok(self.client.post::<Sha>(&self.path("git/blobs"), body).await?.sha)
+    async fn blob(
+        &self,
+        change: &Change,
+        content: &str,
+        encoding: &str,
+        uploads: &mut BTreeMap<String, String>,
+    ) -> Result<String> {
+        if !uploads.contains_key(&change.path) {
+            let body = json!({ "content": content, "encoding": encoding });
+            uploads.insert(
+                change.path.clone(),
+                self.client.post::<Sha>(&self.path("git/blobs"), body).await?.sha,
+            );
+        }
+        Ok(uploads[&change.path].clone())
     }
 
     pub async fn commit(&self, message: &str, tree: &str, parents: &[String]) -> Result<String> {

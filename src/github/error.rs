@@ -30,14 +30,9 @@ impl Error {
     /// The fault that would hit every card, if this refusal of a write shows one.
     pub fn fault(&self, stage: Stage) -> Option<Fault> {
         match self {
-            Self::Refused { status: 403, message }
-                if stage == Stage::Dispatch || message.contains("not accessible") =>
-            {
-                Some(Fault::Permission)
-            }
-            Self::Refused { message, .. }
-                if stage == Stage::Dispatch && !message.contains("too large") =>
-            {
+            _ if stage != Stage::Dispatch => None,
+            Self::Refused { status: 403, .. } => Some(Fault::Permission),
+            Self::Refused { message, .. } if !message.contains("too large") => {
                 Some(Fault::Workflow)
             }
             _ => None,

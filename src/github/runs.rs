@@ -179,15 +179,17 @@ impl Repo {
         }
     }
 
-    /// Empty if the log is gone or is larger than 64 MiB.
+    /// Empty if the log cannot be had: it is over 64 MiB, or, as for some cancelled jobs, was never stored.
     pub async fn job_log(&self, job: u64) -> Result<String> {
         match optional(
             self.client
                 .download(&self.path(format!("actions/jobs/{job}/logs")), MAX_LOG_BYTES)
                 .await,
         ) {
-            Err(Error::TooLarge(_)) => Ok(String::new()),
-            log => Ok(String::from_utf8_lossy(&log?.unwrap_or_default()).into_owned()),
+            Err(error @ Error::Limited { .. }) => Err(error),
+            log => {
+                Ok(String::from_utf8_lossy(&log.ok().flatten().unwrap_or_default()).into_owned())
+            }
         }
     }
 }

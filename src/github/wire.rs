@@ -34,6 +34,19 @@ impl<T> Page<T> {
         self.nodes.into_iter().flatten()
     }
 
+    pub fn nodes(&self) -> impl Iterator<Item = &T> {
+        self.nodes.iter().flatten()
+    }
+
+    /// Whether there are entries, and none of them may be seen.
+    pub fn is_hidden(&self) -> bool {
+        !self.nodes.is_empty() && self.nodes.iter().all(Option::is_none)
+    }
+
+    pub fn previous(&self) -> Option<String> {
+        self.page_info.start_cursor.clone().filter(|_| self.page_info.has_previous_page)
+    }
+
     pub fn next(&self) -> Option<String> {
         self.page_info.end_cursor.clone().filter(|_| self.page_info.has_next_page)
     }

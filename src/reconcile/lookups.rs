@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use super::App;
 use super::pass::Pass;
 use super::site::Site;
-use crate::card::{Actor, Attempt, Card, Checked, Missing, RunResult, branch_of};
+use crate::card::{Actor, Attempt, Card, Checked, CommentId, Missing, RunResult, Stage, branch_of};
 use crate::github::{Error, Result};
 use crate::rules::Need;
 
@@ -92,22 +92,28 @@ impl Pass<'_> {
                 let found = repo.find_run(record, opened).await?;
                 self.card.facts.searches.insert(record, found);
             }
-            Need::Result(attempt) => {
-                let result = self.result(attempt).await?;
+            Need::Result(record, attempt) => {
+                let result = self.result(record, attempt).await?;
                 self.card.facts.results.insert(attempt, result);
             }
         }
         Ok(())
     }
 
-    async fn result(&self, attempt: Attempt) -> Result<Result<Arc<Checked>, Missing>> {
+    async fn result(
+        &mut self,
+        record: CommentId,
+        attempt: Attempt,
+    ) -> Result<Result<Arc<Checked>, Missing>> {
         let flaw = match self.site.repo.result(attempt).await {
             Ok(Some(bytes)) => match RunResult::parse(&bytes) {
                 Ok(result) => return Ok(Ok(Arc::new(result))),
                 Err(invalid) => Some(invalid.to_string()),
             },
             Ok(None) => None,
-            Err(Error::TooLarge(flaw) | Error::Unusable(flaw)) => Some(flaw),
+            Err(error) if self.memory.failed((record, Stage::Download), &error) => {
+                Some(error.to_string())
+            }
             Err(error) => return Err(error),
         };
         Ok(Err(Missing { flaw, log: self.site.repo.run_log(attempt).await? }))

@@ -12,6 +12,8 @@ use crate::github::Error;
 const REFUSALS: u32 = 2;
 /// A write that only ever times out is given up on too, in the end.
 const UNCLEAR_ANSWERS: u32 = 20;
+/// A person is waiting on a withdrawal, so that is given up on sooner.
+const CANCELS: u32 = 4;
 
 /// A write that a read must show.
 #[derive(Debug)]
@@ -38,6 +40,8 @@ pub(super) struct Memory {
     /// Refusals and unclear answers so far.
     failures: BTreeMap<(CommentId, Stage), (u32, u32)>,
     pub refused: BTreeMap<(CommentId, Stage), Refused>,
+    /// The ids of the files uploaded so far, by path, so that a commit that meets a rate limit gets further each time.
+    pub uploads: BTreeMap<CommentId, BTreeMap<String, String>>,
 }
 
 impl Memory {
@@ -75,11 +79,12 @@ impl Memory {
             // Nothing may be dispatched twice, so there the first answer stands.
             Error::Refused { .. } => {
                 *refusals += 1;
-                *refusals >= REFUSALS || write.1 == Stage::Dispatch
+                *refusals >= if write.1 == Stage::Download { UNCLEAR_ANSWERS } else { REFUSALS }
+                    || write.1 == Stage::Dispatch
             }
             Error::Unclear(_) => {
                 *unclear += 1;
-                *unclear >= UNCLEAR_ANSWERS
+                *unclear >= if write.1 == Stage::Cancel { CANCELS } else { UNCLEAR_ANSWERS }
             }
         };
         if is_final {
@@ -89,12 +94,12 @@ impl Memory {
         is_final
     }
 
-    /// Drops what concerns records that are closed. Returns whether anything is left.
-    pub fn prune(&mut self, is_unfinished: impl Fn(CommentId) -> bool, now: Timestamp) -> bool {
+    /// Drops what concerns records that are closed.
+    pub fn prune(&mut self, is_unfinished: impl Fn(CommentId) -> bool, now: Timestamp) {
         self.failures.retain(|(id, _), _| is_unfinished(*id));
         self.refused.retain(|(id, _), _| is_unfinished(*id));
+        self.uploads.retain(|id, _| is_unfinished(*id));
         self.quiet_until = self.quiet_until.filter(|until| *until > now);
-        !self.written.is_empty() || !self.failures.is_empty() || self.quiet_until.is_some()
     }
 
     pub fn is_spent(&self, now: Timestamp, settle: SignedDuration) -> bool {

@@ -9,9 +9,11 @@ mod memory;
 mod notices;
 mod pass;
 mod queue;
+mod reading;
 mod setup;
 mod site;
 mod sweep;
+mod turns;
 mod writes;
 
 use std::collections::BTreeMap;
@@ -100,6 +102,8 @@ enum Task {
 enum SiteTask {
     Sweep,
     Notices,
+    /// Wake the cards that wait for room.
+    Turns,
     /// An issue, by its node id.
     Card(Arc<str>),
     /// An issue of which only the number is known.
@@ -249,6 +253,10 @@ impl App {
         match task {
             SiteTask::Sweep => Box::pin(self.sweep(site)).await,
             SiteTask::Notices => Box::pin(self.post_notices(site)).await,
+            SiteTask::Turns => {
+                self.wake_others(site);
+                Ok(None)
+            }
             SiteTask::Card(id) => Box::pin(self.pass(site, id)).await,
             SiteTask::Draft(item) => Box::pin(self.convert_draft(site, item)).await.map(|()| None),
             SiteTask::Number(number) => {

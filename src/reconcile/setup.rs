@@ -42,6 +42,9 @@ impl App {
         {
             return Ok(current);
         }
+        if stale.is_some() && site.state.lock().lacks != *site.installed.lacks.lock() {
+            site.repo.client().renew_token().await;
+        }
         let (file, lacks) = (site.repo.factory_file().await?, site.installed.lacks.lock().clone());
         let mut setup =
             load(&site.repo, file.as_ref(), stale.and_then(|stale| stale.factory.as_ref())).await?;

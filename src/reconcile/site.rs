@@ -60,6 +60,8 @@ pub(super) struct Known {
     pub number: Option<u64>,
     pub on_board: bool,
     pub read_at: Option<Timestamp>,
+    /// A hash of what the log last said that the card waits for.
+    pub told: u64,
     /// The field and item ids of a card that is at work or at a station with work to do.
     pub watched: Vec<(String, String)>,
 }

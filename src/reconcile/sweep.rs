@@ -34,7 +34,10 @@ pub(super) struct Progress {
 impl App {
     pub(super) async fn sweep(&self, site: &Site) -> Result<Option<When>> {
         let now = self.clock.now();
-        let setup = self.ready(site).await?;
+        let mut setup = self.ready(site).await?;
+        if site.state.lock().lacks != *site.installed.lacks.lock() {
+            setup = self.reload(site, Some(&setup)).await?;
+        }
         let mut progress = site.state.lock().sweeps.clone();
         // A fault in one part must not keep the others from running.
         let writers = self.refresh_writers(site, &mut progress).await;
@@ -118,7 +121,6 @@ impl App {
             setup.boards.values().map(|board| (board.field.as_str(), board)).collect();
         let lines = setup.factory.as_ref().map_or(1, |factory| factory.lines.len());
         let mut outdated = setup.boards.len() < lines && progress.swept_at.is_some();
-        outdated |= site.state.lock().lacks != *site.installed.lacks.lock();
         // Far enough back for each change to be read once more after it has settled.
         let mut since = Some(
             progress.swept_at.unwrap_or(self.started) - self.settings.settle - SAME_MOMENT * 2,

@@ -133,7 +133,7 @@ impl Pass<'_> {
 
     async fn commit(
         &mut self,
-        Commit { result, message, parent, branch, advance, .. }: Commit,
+        Commit { record, result, message, parent, branch, advance }: Commit,
     ) -> Result<()> {
         let repo = &self.site.repo;
         let known = self.card.facts.branches.values().flatten().find(|tip| tip.commit == parent);
@@ -142,7 +142,13 @@ impl Pass<'_> {
             None => repo.tree_of(&parent).await?,
         };
         let tree = result.tree.clone().unwrap_or_default();
-        repo.build_tree(&base, &result.files, &tree).await?;
+        repo.build_tree(
+            &base,
+            &result.files,
+            &tree,
+            self.memory.uploads.entry(record).or_default(),
+        )
+        .await?;
         let commit = repo.commit(&message, &tree, &[parent]).await?;
         match advance {
             Advance::Create => repo.create_branch(&branch, &commit).await?,

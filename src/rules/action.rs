@@ -30,13 +30,15 @@ pub enum Need {
     Run(Attempt),
     /// The run for a record that was written at the given time.
     Search(CommentId, Timestamp),
-    Result(Attempt),
+    Result(CommentId, Attempt),
 }
 
 /// When to look at a card again, besides whenever it changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wake {
     OnChange,
+    /// The same, but nothing on the card can say why, so the operator should be told.
+    Held,
     /// A short pause within a step of the protocol, which even a single pass sits out.
     Soon(Timestamp),
     At(Timestamp),
@@ -117,6 +119,7 @@ impl Write {
             Self::OpenPull { record, .. } | Self::SetDraft { record, .. } => {
                 Some((*record, Stage::Pull))
             }
+            Self::Withdraw { id, run: Some(_), .. } => Some((*id, Stage::Cancel)),
             Self::PostPart { record, .. } => Some((*record, Stage::Parts)),
             _ => None,
         }

@@ -27,12 +27,16 @@ impl Applied {
 }
 
 impl<'a> Rules<'a> {
-    pub(super) fn result_of(&self, run: &Run) -> Or<&'a Result<Arc<Checked>, Missing>> {
+    pub(super) fn result_of(
+        &self,
+        record: &Record,
+        run: &Run,
+    ) -> Or<&'a Result<Arc<Checked>, Missing>> {
         self.card
             .facts
             .results
             .get(&run.attempt)
-            .ok_or_else(|| Decision::read(Need::Result(run.attempt)))
+            .ok_or_else(|| Decision::read(Need::Result(record.id(), run.attempt)))
     }
 
     pub(super) fn apply(
@@ -42,7 +46,7 @@ impl<'a> Rules<'a> {
         run: &Run,
         conclusion: &str,
     ) -> Or<Decision> {
-        let result = match self.result_of(run)? {
+        let result = match self.result_of(record, run)? {
             Ok(result) => result,
             Err(missing) => return self.without_result(record, step, run, conclusion, missing),
         };
@@ -53,7 +57,9 @@ impl<'a> Rules<'a> {
         let failure = applied.failure.or_else(|| {
             self.refused(record, Stage::Parts, "The rest of the report could not be posted")
         });
-        let fault = failure.as_ref().map_or(result.fault, |failure| failure.fault);
+        let cancelled = (conclusion == "cancelled" && result.outcome == Reported::Error)
+            .then_some(Fault::Cancelled);
+        let fault = failure.as_ref().map_or(cancelled.or(result.fault), |failure| failure.fault);
         let outcome = match (result.outcome, fault) {
             (_, Some(Fault::Edited)) => Outcome::Withdrawn,
             (_, Some(Fault::Unclaimed)) => Outcome::Lost,
@@ -104,12 +110,13 @@ impl<'a> Rules<'a> {
         let tail = tail
             .map(|tail| format!("\n\nThe end of its log:\n\n{}", fenced(&tail)))
             .unwrap_or_default();
-        self.close_in_error(
-            record,
-            step,
-            (conclusion == "startup_failure").then_some(Fault::Workflow),
-            why + &tail,
-        )
+        let fault = match conclusion {
+            "startup_failure" => Some(Fault::Workflow),
+            "cancelled" => Some(Fault::Cancelled),
+            "failure" if missing.flaw.is_none() => Some(Fault::Crashed),
+            _ => None,
+        };
+        self.close_in_error(record, step, fault, why + &tail)
     }
 
     pub(super) fn close_in_error(
@@ -137,6 +144,9 @@ impl<'a> Rules<'a> {
             .count();
         let route = match outcome {
             Outcome::Lost | Outcome::Withdrawn => Route::Retry,
+            Outcome::Error if marker.fault == Some(Fault::Cancelled) => {
+                self.route(step, outcome)?
+            }
             Outcome::Error if breaker::is_shared(&marker) || errors < step.retries() => {
                 Route::Retry
             }

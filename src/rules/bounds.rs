@@ -34,7 +34,8 @@ impl<'a> Rules<'a> {
 
     pub(super) fn within_card_bounds(&self, position: Position<'a>, step: &Step) -> Or<()> {
         if self.card.comments.len() > MAX_COMMENTS {
-            return Err(Decision::rest(
+            return Err(Decision::wait(
+                Wake::Held,
                 "The issue is near GitHub's limit of 2,500 comments, so a result might not fit. Go on in a new issue.",
             ));
         }
@@ -160,7 +161,7 @@ impl<'a> Rules<'a> {
         }
         match self.tight_until {
             Some(until) => Err(Decision::wait(
-                Wake::At(until),
+                Wake::Turn(position.visit.at),
                 format!(
                     "GitHub's rate limits are nearly reached, so nothing new starts until {}.",
                     wording::time(until)

@@ -19,7 +19,10 @@ pub(super) struct Tripped {
 
 fn shared_fault(marker: &Marker) -> Option<Fault> {
     let lost = (marker.outcome == Some(Outcome::Lost)).then_some(Fault::Unclaimed);
-    marker.fault.filter(|fault| !matches!(fault, Fault::Timeout | Fault::Edited)).or(lost)
+    marker
+        .fault
+        .filter(|fault| !matches!(fault, Fault::Timeout | Fault::Edited | Fault::Cancelled))
+        .or(lost)
 }
 
 fn is_of_model(fault: Fault) -> bool {
@@ -28,12 +31,17 @@ fn is_of_model(fault: Fault) -> bool {
 
 /// Whether a run failed for a reason that has nothing to do with its card, and so spends no `retries`.
 pub(super) fn is_shared(marker: &Marker) -> bool {
-    shared_fault(marker).is_some()
+    // A card's own work can crash a job too.
+    shared_fault(marker).is_some_and(|fault| fault != Fault::Crashed)
 }
 
 /// Whether a run never got to work, and so does not count against `max-runs`. It still counts against the budgets.
 pub(super) fn is_free(marker: &Marker) -> bool {
-    marker.fault.is_some_and(|fault| fault == Fault::Workflow || is_of_model(fault))
+    let never_bound = marker.outcome == Some(Outcome::Lost) && marker.run.is_none();
+    never_bound
+        || marker.fault.is_some_and(|fault| {
+            matches!(fault, Fault::Workflow | Fault::Permission) || is_of_model(fault)
+        })
 }
 
 /// The state of one agent's breaker or, with `None`, of the one for all jobs.
@@ -50,7 +58,7 @@ pub(super) fn tripped(ledger: &Ledger, agent: Option<&str>) -> Option<Tripped> {
     // A run that was withdrawn, or that never reached the model, shows nothing either way.
     let tells = |marker: &&Marker| {
         marker.outcome != Some(Outcome::Withdrawn)
-            && (agent.is_none() || fault(marker).is_some() || !is_shared(marker))
+            && (agent.is_none() || fault(marker).is_some() || shared_fault(marker).is_none())
     };
     let mut ended: Vec<(Timestamp, Option<Fault>)> =
         runs().filter(tells).filter_map(|marker| Some((marker.ended?, fault(marker)))).collect();

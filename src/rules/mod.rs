@@ -75,7 +75,7 @@ pub struct Situation<'a> {
 pub fn decide(situation: Situation) -> Decision {
     let records = match situation.card.records() {
         Ok(records) => records,
-        Err((id, why)) => return Decision::rest(wording::unreadable(id, &why)),
+        Err((id, why)) => return Decision::wait(Wake::Held, wording::unreadable(id, &why)),
     };
     let (Ok(decision) | Err(decision)) = Rules { situation, records }.decide();
     decision

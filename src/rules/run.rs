@@ -5,7 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::start::JOB_OVERHEAD;
 use super::{Decision, Need, Or, Position, Rules, Wake, Write, wording};
 use crate::card::{
-    Actor, Attempt, Card, Draft, Kind, Marker, Outcome, Record, Route, Run, RunStatus, Stage, State,
+    Actor, Attempt, Card, CommentId, Draft, Kind, Marker, Outcome, Record, Route, Run, RunStatus,
+    Stage, State,
 };
 
 /// How long a dispatched run may take to show.
@@ -32,10 +33,13 @@ impl<'a> Rules<'a> {
             .and_then(|(_, entry)| entry.marker.run);
         let run = if record.edited_by.is_some() { noted } else { record.run };
         let closed = Some(withdrawal(self.card, record, why, self.now));
-        Decision::write(
-            Write::Withdraw { id: record.id(), run: run.map(|run| run.id), record: closed },
-            why,
-        )
+        Decision::write(self.cancel(record.id(), run, closed), why)
+    }
+
+    /// A run that GitHub will not cancel must not hold the card.
+    fn cancel(&self, id: CommentId, run: Option<Attempt>, record: Option<Draft>) -> Write {
+        let run = run.filter(|_| !self.card.facts.refused.contains_key(&(id, Stage::Cancel)));
+        Write::Withdraw { id, run: run.map(|run| run.id), record }
     }
 
     pub(super) fn withdraw_what_is_stale(&self) -> Or<()> {
@@ -67,8 +71,7 @@ impl<'a> Rules<'a> {
         if let Some((id, entry)) =
             self.ledger.open().find(|(id, entry)| entry.issue == self.card.number && !kept(*id))
         {
-            let write =
-                Write::Withdraw { id, run: entry.marker.run.map(|run| run.id), record: None };
+            let write = self.cancel(id, entry.marker.run, None);
             return Err(Decision::write(
                 write,
                 "The run's record was deleted, or edited and closed.",
@@ -154,7 +157,7 @@ impl<'a> Rules<'a> {
             _ => return Ok(self.withdraw(record, why)),
         };
         let report = self
-            .result_of(run)?
+            .result_of(record, run)?
             .as_ref()
             .map(|result| crate::card::clean(&result.report))
             .unwrap_or_default();

@@ -171,7 +171,7 @@ pub(super) fn stopped_for(fault: Fault, agent: Option<&str>) -> String {
     let ended = if fault == Fault::Unclaimed {
         "were lost"
     } else {
-        "failed for a reason that is not the card's"
+        "failed in a way that would hit any card"
     };
     format!("Three or more {runs} in a row {ended}, so starts are paused.")
 }
@@ -179,6 +179,12 @@ pub(super) fn stopped_for(fault: Fault, agent: Option<&str>) -> String {
 pub(super) fn remedy(fault: Fault) -> &'static str {
     match fault {
         Fault::Timeout => "The worker ran out of time. Raise `timeout`, or make the card smaller.",
+        Fault::Crashed => {
+            "The job failed before it could leave a result. Look at its log, and at the account's Actions minutes."
+        }
+        Fault::Cancelled => {
+            "The run was cancelled, so it is not tried again. Comment `/beltline retry` to run it."
+        }
         Fault::Edited => "The issue was edited as the run began.",
         Fault::Unclaimed => {
             "Runs are not starting in time. Check that GitHub Actions works and that `run-name` in the workflow is unchanged."
@@ -187,7 +193,7 @@ pub(super) fn remedy(fault: Fault) -> &'static str {
             "The workflow `.github/workflows/beltline.yml` is missing, disabled or invalid. Put it on the default branch, and enable it in the Actions tab."
         }
         Fault::Permission => {
-            "GitHub refuses a write of the App's. Accept the App's permissions in the installation's settings, and check the rules on its branches."
+            "GitHub will not let the App start workflows. Accept the App's permissions, and check the organisation's Actions policies."
         }
         Fault::BadKey => {
             "The model's key is missing or refused. Set it again in the repository's Actions secrets."

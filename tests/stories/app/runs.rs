@@ -121,3 +121,17 @@ async fn steps_run_in_order_and_a_failing_one_ends_the_station() {
         (vec!["a pass".into(), "b fail".into()], "Blocked".into())
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_a_person_cancels_is_not_tried_again() {
+    let shop =
+        Shop::open(&line("- { column: Build, run: make, retries: 3, blocked: Blocked }")).await;
+    let card = shop.card_in("Build").await;
+    let run = shop.run(card);
+    shop.world().cancel_run(WRITER, run).unwrap();
+    shop.settle().await;
+    assert_eq!(
+        (shop.story(card), shop.column(card)),
+        (vec!["build error".into()], "Blocked".into())
+    );
+}

@@ -125,3 +125,14 @@ async fn a_permission_that_is_not_granted_stops_starts_before_any_is_spent() {
     shop.settle().await;
     all_get_done(&shop, &cards).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn jobs_that_fail_with_no_result_pause_the_board_after_three() {
+    let shop = Shop::open(&factory()).await;
+    let cards = drop_cards(&shop).await;
+    while let Some(card) = running(&shop, &cards) {
+        shop.end_run(card, None, beltline::sandbox::world::Conclusion::Failure).await;
+    }
+    assert_eq!(starts(&shop, &cards), 3);
+    assert!(shop.notices()[0].contains("Actions minutes"));
+}

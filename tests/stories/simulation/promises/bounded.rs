@@ -28,8 +28,11 @@ pub fn check(evidence: &Evidence) -> Verdict {
         let is_step =
             |it: &Written| it.marker.same_seat(own.marker) && it.marker.step == own.marker.step;
         let limit = last(&|it| is_step(it) && it.marker.outcome == Some(Outcome::Limit));
-        let is_free =
-            |it: &Written| matches!(it.marker.fault, Some(Fault::Workflow | Fault::Outage));
+        let is_free = |it: &Written| {
+            // No gate has let such a run work.
+            let never_bound = it.marker.outcome == Some(Outcome::Lost) && it.marker.run.is_none();
+            never_bound || matches!(it.marker.fault, Some(Fault::Workflow | Fault::Outage))
+        };
         let runs = of_card.filter(|it| is_step(it) && it.id > limit && !is_free(it)).count();
         let station = evidence.factory.station(&own.marker.line, &own.marker.station).unwrap();
         ensure!(

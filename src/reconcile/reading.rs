@@ -1,0 +1,139 @@
+//! Reads a card for a pass, and squares what it shows with what the App remembers.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::memory::Memory;
+use super::site::Site;
+use super::{App, SiteTask, Task};
+use crate::card::{Card, State, commands_in};
+use crate::github::{CardRead, Result};
+use crate::rules::{self, Setup};
+
+/// How a read of a card ended.
+pub(super) enum Read {
+    Card(Box<Card>, Arc<Setup>),
+    /// It does not show our own writes yet; try again at this time.
+    Stale(Timestamp),
+    Gone,
+}
+
+impl App {
+    pub(super) async fn read(
+        &self,
+        site: &Site,
+        id: &Arc<str>,
+        mut setup: Arc<Setup>,
+        memory: &mut Memory,
+    ) -> Result<Read> {
+        self.queue.absorb(&Task::In(site.id.clone(), SiteTask::Card(id.clone())));
+        let asked_at = self.clock.now();
+        let read = site.repo.card(id, site.number(id), None).await?;
+        let CardRead { mut card, factory_file, .. } = match read {
+            Some(read) if read.repo.id == site.repo.id => read,
+            elsewhere => return self.let_go(site, id, elsewhere).await.map(|()| Read::Gone),
+        };
+        site.learn(id, card.number);
+        let now = self.clock.now();
+        if let Some(written_at) = memory.unseen(&card, now, self.settings.settle) {
+            let pause = (now.duration_since(written_at) / 2).max(SignedDuration::from_millis(500));
+            return Ok(Read::Stale((now + pause).min(written_at + self.settings.settle)));
+        }
+        let is_new_column = setup.boards.values().any(|board| {
+            let mut visits = card.items.iter().filter_map(|item| item.values.get(&board.field));
+            visits.any(|visit| !board.columns.iter().any(|column| column.id == visit.option))
+        });
+        if is_new_column || factory_file != site.state.lock().file {
+            setup = self.reload(site, Some(&setup)).await?;
+        }
+
+        let records = card.records().unwrap_or_default();
+        let mut state = site.state.lock();
+        let known = state.learn(id, card.number).1;
+        // The last process may have been killed with a write to this card on its way.
+        let is_first = known.read_at.replace(asked_at).is_none();
+        memory.prune(
+            |id| {
+                state.ledger.open().any(|(open, _)| open == id)
+                    || records
+                        .iter()
+                        .any(|record| record.id() == id && record.state != State::Closed)
+            },
+            now,
+        );
+        let was_in_hand = || {
+            let mut earlier = card.comments.iter().filter(|it| it.created_at <= site.since);
+            !records.is_empty()
+                || state.ledger.entries().any(|entry| entry.issue == card.number)
+                || earlier.any(|comment| !commands_in(&comment.body).is_empty())
+        };
+        if is_first && !self.settings.clean_start && was_in_hand() {
+            memory.quiet_until =
+                Some(site.since + self.settings.settle).filter(|until| *until > now);
+        }
+        let was_running = state.ledger.release(card.number)
+            || state.ledger.open().any(|(_, entry)| entry.issue == card.number);
+        for record in &records {
+            // A person's edit does not change what the App knows a run to be.
+            if record.edited_by.is_none() || !state.ledger.has(record.id()) {
+                state.ledger.note(record.id(), card.number, record);
+            }
+        }
+        if was_running && !state.ledger.open().any(|(_, entry)| entry.issue == card.number) {
+            state.run_ended = true;
+        }
+        drop((state, records));
+        self.recall(site, &mut card);
+        Ok(Read::Card(Box::new(card), setup))
+    }
+
+    /// Withdraws the runs of an issue that is deleted or now in another repository.
+    async fn let_go(&self, site: &Site, id: &str, elsewhere: Option<CardRead>) -> Result<()> {
+        if self.settings.dry_run {
+            return Ok(());
+        }
+        let number = site.number(id);
+        self.abandon_runs(site, number).await?;
+        site.state.lock().cards.remove(id);
+        let Some(CardRead { card, repo, .. }) =
+            elsewhere.filter(|read| self.site(&read.repo.id).is_none())
+        else {
+            return Ok(());
+        };
+        for record in
+            card.records().unwrap_or_default().iter().filter(|record| record.state != State::Closed)
+        {
+            let closed = rules::withdrawal(
+                &card,
+                record,
+                "The issue was transferred to another repository.",
+                self.clock.now(),
+            );
+            repo.edit_comment(record.id(), &closed.body()).await?;
+        }
+        Ok(())
+    }
+
+    async fn abandon_runs(&self, site: &Site, number: Option<u64>) -> Result<()> {
+        let open: Vec<_> = site
+            .state
+            .lock()
+            .ledger
+            .open()
+            .filter(|(_, entry)| Some(entry.issue) == number)
+            .map(|(id, entry)| (id, entry.marker.run))
+            .collect();
+        for (record, run) in open {
+            tracing::info!("the issue is deleted or transferred, so its run is cancelled");
+            if let Some(run) = run {
+                site.repo.cancel(run.id).await?;
+            }
+            let mut state = site.state.lock();
+            state.ledger.abandon(record);
+            state.run_ended = true;
+        }
+        site.state.lock().ledger.release(number.unwrap_or(0));
+        Ok(())
+    }
+}
