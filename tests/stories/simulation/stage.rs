@@ -115,7 +115,9 @@ impl Stage {
 
         self.note(0, Event::Began(Phase::Settled));
         self.crash.notify_one();
-        sleep(MINUTE.unsigned_abs() * 3).await;
+        sleep(MINUTE.unsigned_abs() * 2).await;
+        // A restart can give deleted records back to the day's budget, and what then starts must end.
+        self.come_to_rest().await;
     }
 
     /// Waits until nothing is left to do and the App has been quiet for longer than its settle time.
