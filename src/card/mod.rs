@@ -15,7 +15,7 @@ pub use command::{Command, commands_in};
 pub use guard::{Refusal, refusal};
 pub use ledger::{Entry, Ledger};
 pub use marker::{Attempt, Kind, Marker, Outcome, Part, Place, Route, State, Unreadable, Visit};
-pub use order::{Cited, Order, OrderedWorker, RunTitle, issue_hash};
+pub use order::{Cited, Merging, Order, OrderedWorker, RunTitle, issue_hash};
 pub use record::{Draft, Record, text_of, whole_text};
 pub use result::{
     Change, Checked, Content, Fault, InvalidResult, Mode, Reported, RunResult, Usage,

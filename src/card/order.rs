@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::snapshot::CommentId;
-use crate::config::{Cli, CommitScope};
+use crate::config::{Cli, CommitScope, Verification};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +30,26 @@ pub struct Order {
     pub line: String,
     pub station: String,
     pub tag: String,
+    /// The job of the caller workflow to run in; `None` for the default one.
+    #[serde(default)]
+    pub job: Option<String>,
+    /// The folder to work in, from the repository's root.
+    #[serde(default)]
+    pub directory: Option<String>,
+    /// The branch that is worked on.
+    #[serde(default)]
+    pub branch: String,
+    /// A merge into `head` whose conflicts the worker is to resolve.
+    #[serde(default)]
+    pub merge: Option<Merging>,
+    /// The names that the result's `choice` may take.
+    #[serde(default)]
+    pub choices: Vec<String>,
+    #[serde(default)]
+    pub verify: Vec<Verification>,
+    /// A script passes by failing.
+    #[serde(default)]
+    pub expect_fail: bool,
     /// The commit to work on.
     pub head: String,
     /// The branch that the card's pull request goes into.
@@ -66,6 +86,15 @@ impl Order {
 pub enum OrderedWorker {
     Agent { name: String, cli: Cli, model: Option<String>, command: Option<String> },
     Script { run: String },
+}
+
+/// A merge to resolve.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merging {
+    /// The second parent.
+    pub commit: String,
+    /// The parent that the result's changes are measured from: the one on the branch that is merged into.
+    pub from: String,
 }
 
 /// A comment as the App saw it. Written as `id:hash`, short enough for all 2,500 that an issue can have.

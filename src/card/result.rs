@@ -14,6 +14,9 @@ pub struct RunResult {
     pub report: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// The name of one of the station's `choices`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choice: Option<String>,
 
     // The runner sets the rest, whatever a worker wrote there.
     /// The kind of an `error`.
@@ -132,6 +135,8 @@ pub enum Content {
     /// UTF-8 without NUL; for a symlink, its target.
     Text(String),
     Base64(String),
+    /// In a merge, the blob id of a file that is exactly as the other parent has it.
+    Object(String),
     Deleted,
 }
 
@@ -170,6 +175,7 @@ impl RunResult {
             outcome,
             report: report.into(),
             usage: None,
+            choice: None,
             fault: None,
             files: Vec::new(),
             tree: None,

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::factory::{Agent, Cli, Factory, Line};
 use super::problem::Problem;
-use super::route::Target;
+use super::route::{Routing, Target};
 use super::step::Step;
 use super::values::{Located, Name, same_name};
 use super::work::Work;
@@ -155,8 +155,8 @@ impl Check<'_> {
                 self.factory.agents.keys().map(String::as_str),
             ));
         }
-        if let Some(wait) = work.wait.as_ref().filter(|wait| wait.merged != Some(true)) {
-            self.add(wait, "this waits for nothing", "write `wait: { merged: true }`");
+        if let Some(wait) = work.wait.as_ref().filter(|wait| wait.keys().is_empty()) {
+            self.add(wait, "this waits for nothing", "give it a condition, such as `ci: green`");
         }
         if let Some(runs) = work.max_runs.as_ref().filter(|runs| runs.value == 0) {
             self.add(runs, "with `max-runs: 0` nothing could run", "use 1 or more");
@@ -173,19 +173,22 @@ impl Check<'_> {
                 );
             }
         }
-        [&work.pass, &work.fail, &work.blocked]
-            .into_iter()
-            .flatten()
-            .for_each(|route| self.route(line, route));
+        work.routes().for_each(|route| self.route(line, route));
         self.job_keys(&work.instructions, &work.env, &work.secrets);
     }
 
-    fn route(&mut self, line: &Line, route: &Located<Target>) {
-        if let Target::Column(column) = &route.value
-            && !line.columns().any(|known| same_name(known, column))
-        {
-            let known = line.columns().map(|name| name.as_str()).chain(Target::WORDS);
-            self.found.push(Problem::unknown(&route.span, "column", column, known));
+    fn route(&mut self, line: &Line, route: &Routing) {
+        let Some(from) = self.factory.stations().find(|station| std::ptr::eq(station.line, line))
+        else {
+            return;
+        };
+        for (_, target, span) in route.branches() {
+            if let Target::Column(column) = target
+                && from.find(column).is_none()
+            {
+                let known = line.columns().map(|name| name.as_str()).chain(Target::WORDS);
+                self.found.push(Problem::unknown(span, "column", column, known));
+            }
         }
     }
 

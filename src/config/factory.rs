@@ -6,10 +6,11 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::condition::Condition;
 use super::problem::{Problem, Problems};
 use super::step::Step;
-use super::values::{Duration, Form, Located, Name, same_name};
-use super::work::Work;
+use super::values::{Dollars, Duration, Form, Located, Name, same_name};
+use super::work::{Verification, Work};
 
 /// A Beltline factory file.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -21,6 +22,9 @@ pub struct Factory {
     #[serde(default)]
     #[schemars(!default)]
     pub budget: Budget,
+    /// Other bots whose issues, comments and reviews count as a writer's.
+    #[serde(default)]
+    pub trust: Vec<String>,
     /// The lines, by name. Each is a row of stations on one board.
     pub lines: Located<BTreeMap<String, Line>>,
 }
@@ -69,7 +73,11 @@ impl Factory {
 
     /// The name of every secret that some job may be given.
     pub fn secrets(&self) -> BTreeSet<String> {
-        self.stations().flat_map(Station::steps).flat_map(|step| step.secrets()).collect()
+        self.stations()
+            .flat_map(Station::steps)
+            .flat_map(|step| step.variants())
+            .flat_map(|step| step.secrets())
+            .collect()
     }
 }
 
@@ -83,11 +91,21 @@ pub struct Budget {
     pub runs_per_card: usize,
     /// Runs started in any 24 hours.
     pub runs_per_day: usize,
+    /// Known cost of one card, until a writer comments `/beltline retry`.
+    pub usd_per_card: Dollars,
+    /// Known cost of the runs started in any 24 hours.
+    pub usd_per_day: Option<Dollars>,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { runs_at_once: 4, runs_per_card: 30, runs_per_day: 200 }
+        Self {
+            runs_at_once: 4,
+            runs_per_card: 30,
+            runs_per_day: 200,
+            usd_per_card: Dollars(100.0),
+            usd_per_day: None,
+        }
     }
 }
 
@@ -108,6 +126,14 @@ pub struct Agent {
     pub env: Option<Located<BTreeMap<String, String>>>,
     /// Repository secrets that the worker gets as environment variables.
     pub secrets: Option<Vec<Name>>,
+    /// A job of the caller workflow to run in, in place of the default one.
+    pub job: Option<Name>,
+    /// The folder to work in, from the repository's root.
+    pub directory: Option<Name>,
+    /// A name that only one card at a time may work under.
+    pub lock: Option<Name>,
+    /// Commands that the runner runs after the worker. A pass stands only if each ends as expected.
+    pub verify: Option<Vec<Form<String, Verification>>>,
     /// How long the worker may take.
     pub timeout: Option<Located<Duration>>,
 }
@@ -137,6 +163,12 @@ pub struct Line {
     pub project: Located<ProjectRef>,
     /// The board's single-select field whose options are the columns. Default: Status.
     pub field: Option<Name>,
+    /// Which of the board's cards are this line's. Default: all.
+    pub cards: Option<Located<Condition>>,
+    /// The branch that work starts from and pull requests go into. Default: the default branch.
+    pub base: Option<Name>,
+    /// With false, the line starts nothing and keeps its cards.
+    pub enabled: Option<bool>,
     /// Settings for every station that does not give its own.
     pub defaults: Option<Located<Work>>,
     pub stations: Located<Vec<Located<Work>>>,
@@ -232,8 +264,31 @@ impl<'a> Station<'a> {
         works.iter().enumerate().map(|(index, work)| Step::new(self, index, work)).collect()
     }
 
+    pub fn is_enabled(self) -> bool {
+        let default = self.line.defaults.as_ref().and_then(|defaults| defaults.enabled);
+        self.line.enabled != Some(false) && self.work.enabled.or(default) != Some(false)
+    }
+
+    pub fn starts_created(self) -> bool {
+        let mut works = [&self.work.value].into_iter().chain(self.line.defaults.as_deref());
+        works.find_map(|work| work.starts.as_ref()?.created).unwrap_or(false)
+    }
+
+    /// The station that `Column` or `line/Column` means from here.
+    pub fn find(self, name: &str) -> Option<Self> {
+        let elsewhere = || {
+            name.split_once('/')
+                .and_then(|(line, column)| self.factory.station(line.trim(), column))
+        };
+        self.factory.station(self.line_name, name).or_else(elsewhere)
+    }
+
+    pub fn is(self, other: Station) -> bool {
+        std::ptr::eq(self.work, other.work)
+    }
+
     /// Whether the App ever acts on a card for being here.
     pub fn is_active(self) -> bool {
-        self.closes().is_some() || !self.steps().is_empty()
+        self.closes().is_some() || !self.steps().is_empty() || self.work.notify.is_some()
     }
 }

@@ -3,19 +3,21 @@
 mod check;
 mod condition;
 mod factory;
+mod gates;
 mod problem;
 mod route;
 mod step;
 mod values;
 mod work;
 
-pub use condition::Condition;
+pub use condition::{Approver, Condition, Handle, Names, Said};
 pub use factory::{Agent, Budget, Cli, Closes, Factory, Line, ProjectRef, Station};
+pub use gates::Gate;
 pub use problem::{Problem, Problems, nearest};
-pub use route::Target;
+pub use route::{Routing, Target};
 pub use step::{Step, Worker};
-pub use values::{Duration, Form, Globs, Located, Name, same_name};
-pub use work::{CommitScope, May, PullState, Work};
+pub use values::{Dollars, Duration, Form, Globs, Located, Name, same_name};
+pub use work::{CommitScope, Expect, May, Merge, Method, PullState, Verification, Work, Workflow};
 
 /// Where the factory file is, on the default branch.
 pub const FILE: &str = ".github/beltline.yml";

@@ -4,21 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 
-use super::condition::Condition;
+use super::condition::{Condition, Handle};
 use super::factory::{Agent, Station};
-use super::route::Target;
+use super::route::Routing;
 use super::values::{Form, Located, Name};
-use super::work::{CommitScope, PullState, Work};
+use super::work::{CommitScope, Expect, Merge, PullState, Verification, Work, Workflow};
 
 /// What carries out a step.
 #[derive(Clone, Copy, Debug)]
 pub enum Worker<'a> {
     Agent(&'a str, &'a Agent),
     Script(&'a str),
+    Workflow(&'a Workflow),
     Wait(&'a Condition),
+    Merge(&'a Merge),
 }
 
 impl Worker<'_> {
+    /// Whether it runs in the station workflow.
     pub fn is_job(self) -> bool {
         matches!(self, Self::Agent(..) | Self::Script(_))
     }
@@ -29,20 +32,63 @@ pub struct Step<'a> {
     pub station: Station<'a>,
     pub index: usize,
     pub(super) work: &'a Located<Work>,
+    /// The places in [`Self::overrides`] of those that apply.
+    pub applied: Vec<usize>,
 }
 
 impl<'a> Step<'a> {
     pub(super) fn new(station: Station<'a>, index: usize, work: &'a Located<Work>) -> Self {
-        Self { station, index, work }
+        Self { station, index, work, applied: Vec::new() }
+    }
+
+    fn is_listed(&self) -> bool {
+        self.station.work.steps.is_some()
+    }
+
+    /// Every override that could apply to this step.
+    pub fn overrides(&self) -> Vec<&'a Work> {
+        let own = Some(&self.work.value).filter(|_| self.is_listed());
+        let works = own
+            .into_iter()
+            .chain([&self.station.work.value])
+            .chain(self.station.line.defaults.as_deref());
+        works.flat_map(|work| work.overrides.iter().flatten()).map(|work| &work.value).collect()
+    }
+
+    pub fn with(&self, applied: Vec<usize>) -> Self {
+        Self { applied, ..self.clone() }
+    }
+
+    /// The step as written, then with each override alone.
+    pub fn variants(&self) -> Vec<Self> {
+        [self.with(Vec::new())]
+            .into_iter()
+            .chain((0..self.overrides().len()).map(|index| self.with(vec![index])))
+            .collect()
+    }
+
+    /// The overrides of `work` that apply, the last first, and then `work`.
+    fn layer(&self, work: &'a Work) -> impl Iterator<Item = &'a Work> + use<'a> {
+        let all = if self.applied.is_empty() { Vec::new() } else { self.overrides() };
+        let applied: Vec<&Work> =
+            self.applied.iter().filter_map(|index| all.get(*index).copied()).collect();
+        let own = work.overrides.iter().flatten().rev().map(|own| &own.value);
+        own.filter(move |own| applied.iter().any(|applied| std::ptr::eq(*applied, *own)))
+            .chain([work])
+    }
+
+    /// The step, if it is one of a list.
+    fn own(&self) -> impl Iterator<Item = &'a Work> {
+        self.is_listed().then(|| self.layer(self.work)).into_iter().flatten()
     }
 
     /// The step, then its station.
     fn inner(&self) -> impl Iterator<Item = &'a Work> {
-        [&self.work.value, &self.station.work.value].into_iter()
+        self.own().chain(self.layer(self.station.work))
     }
 
-    fn defaults(&self) -> Option<&'a Work> {
-        self.station.line.defaults.as_deref()
+    fn defaults(&self) -> impl Iterator<Item = &'a Work> {
+        self.station.line.defaults.iter().flat_map(|defaults| self.layer(defaults))
     }
 
     fn layers(&self) -> impl Iterator<Item = &'a Work> {
@@ -77,10 +123,12 @@ impl<'a> Step<'a> {
                 .get(&name.value)
                 .map(|agent| Worker::Agent(name, agent));
         }
-        work.run
+        let job = work
+            .run
             .as_ref()
             .map(|script| Worker::Script(script))
-            .or(work.wait.as_deref().map(Worker::Wait))
+            .or(work.workflow.as_ref().map(Worker::Workflow));
+        job.or(work.wait.as_deref().map(Worker::Wait)).or(work.merge.as_deref().map(Worker::Merge))
     }
 
     fn agent(&self) -> Option<&'a Agent> {
@@ -121,7 +169,9 @@ impl<'a> Step<'a> {
 
     /// The state that a pass of this step leaves the pull request in. A station's `pr` waits for its last step.
     pub fn pr(&self) -> Option<PullState> {
-        self.work.pr.or_else(|| self.setting(|work| &work.pr).copied().filter(|_| self.is_last()))
+        self.own()
+            .find_map(|work| work.pr)
+            .or_else(|| self.setting(|work| &work.pr).copied().filter(|_| self.is_last()))
     }
 
     pub fn commit(&self) -> Option<CommitScope> {
@@ -171,23 +221,106 @@ impl<'a> Step<'a> {
         self.setting(|work| &work.max_runs).map_or(5, |runs| runs.value)
     }
 
-    /// A listed step passes to the next unless it says otherwise; the station's `pass` follows the last.
-    pub fn on_pass(&self) -> &'a Target {
-        let listed = self.station.work.steps.is_some();
-        self.work.pass.as_deref().filter(|_| listed).unwrap_or(&Target::Next)
+    /// What must hold for this step not to be skipped. A station's own `if` is not among its steps'.
+    pub fn condition(&self) -> Option<&'a Condition> {
+        self.work.condition.as_deref().filter(|_| self.is_listed())
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.inner().find_map(|work| work.enabled) != Some(false)
+    }
+
+    pub fn model(&self) -> Option<&'a String> {
+        self.job_settings(|work| &work.model, |agent| &agent.model).next()
+    }
+
+    pub fn expect(&self) -> Expect {
+        self.inner().find_map(|work| work.expect).unwrap_or_default()
+    }
+
+    pub fn job(&self) -> Option<&'a Name> {
+        self.job_settings(|work| &work.job, |agent| &agent.job).next()
+    }
+
+    pub fn directory(&self) -> Option<&'a Name> {
+        self.job_settings(|work| &work.directory, |agent| &agent.directory).next()
+    }
+
+    pub fn branch(&self) -> Option<&'a str> {
+        self.setting(|work| &work.branch).map(|branch| branch.as_str())
+    }
+
+    pub fn verify(&self) -> Vec<Verification> {
+        let commands = self
+            .job_settings(|work| &work.verify, |agent| &agent.verify)
+            .next()
+            .into_iter()
+            .flatten();
+        let long = |command: &Form<String, Verification>| match command {
+            Form::Short(run) => Verification { run: run.clone(), expect: Expect::Pass },
+            Form::Long(verification) => verification.clone(),
+        };
+        commands.map(long).collect()
+    }
+
+    /// The lock of a station with several steps, which is held from the first to the last.
+    pub fn station_lock(&self) -> Option<&'a Name> {
+        self.layer(self.station.work)
+            .find_map(|work| work.lock.as_ref())
+            .filter(|_| self.is_listed())
+    }
+
+    /// The lock that is held for this step alone.
+    pub fn lock(&self) -> Option<&'a Name> {
+        let mut locks = self.job_settings(|work| &work.lock, |agent| &agent.lock);
+        locks.find(|lock| self.station_lock().is_none_or(|held| held.value != lock.value))
+    }
+
+    /// Who is told that this step waits. A station with several steps tells its own people when a card arrives.
+    pub fn notify(&self) -> &'a [Handle] {
+        let given = if self.is_listed() {
+            self.own().find_map(|work| work.notify.as_ref())
+        } else {
+            self.inner().find_map(|work| work.notify.as_ref())
+        };
+        let waits =
+            matches!(self.worker(), Some(Worker::Wait(condition)) if condition.needs_person());
+        given
+            .or_else(|| self.defaults().find_map(|work| work.notify.as_ref()).filter(|_| waits))
+            .map_or(&[], Form::all)
+    }
+
+    pub fn remind(&self) -> Option<SignedDuration> {
+        self.setting(|work| &work.remind).map(|remind| remind.0)
+    }
+
+    pub fn choices(&self) -> BTreeMap<&'a str, &'a Routing> {
+        self.setting(|work| &work.choices)
+            .into_iter()
+            .flatten()
+            .map(|(name, route)| (name.as_str(), route))
+            .collect()
+    }
+
+    /// A listed step's own route for a pass. Without one it passes to the next step.
+    pub fn on_pass(&self) -> Option<&'a Routing> {
+        self.own().find_map(|work| work.pass.as_ref())
     }
 
     /// Where the card goes once the station has no more steps.
-    pub fn after_last(&self) -> &'a Target {
-        let mut outer = [&self.station.work.value].into_iter().chain(self.defaults());
-        outer.find_map(|work| work.pass.as_deref()).unwrap_or(&Target::Stay)
+    pub fn after_last(&self) -> Option<&'a Routing> {
+        self.layer(self.station.work).chain(self.defaults()).find_map(|work| work.pass.as_ref())
     }
 
-    pub fn on_fail(&self) -> &'a Target {
-        self.setting(|work| &work.fail).map_or(&Target::Stay, |target| target)
+    pub fn on_fail(&self) -> Option<&'a Routing> {
+        self.setting(|work| &work.fail)
     }
 
-    pub fn on_blocked(&self) -> &'a Target {
-        self.setting(|work| &work.blocked).map_or(&Target::Stay, |target| target)
+    pub fn on_blocked(&self) -> Option<&'a Routing> {
+        self.setting(|work| &work.blocked)
+    }
+
+    pub fn on_push(&self) -> Option<&'a Routing> {
+        self.setting(|work| &work.on_push)
     }
 }

@@ -194,3 +194,20 @@ impl From<Globs> for Vec<String> {
         globs.patterns
     }
 }
+
+/// An amount of US dollars.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(with = "f64")]
+pub struct Dollars(pub f64);
+
+impl TryFrom<f64> for Dollars {
+    type Error = String;
+    fn try_from(amount: f64) -> Result<Self, String> {
+        if amount.is_finite() && amount >= 0.0 {
+            Ok(Self(amount))
+        } else {
+            Err(format!("{amount} is not an amount of dollars; write 0 or more"))
+        }
+    }
+}

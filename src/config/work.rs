@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::condition::Condition;
+use super::condition::{Condition, Handle};
 use super::factory::Closing;
-use super::route::Target;
+use super::route::Routing;
 use super::values::{Duration, Form, Globs, Located, Name};
 
 /// What a station or a step does, as written.
@@ -21,15 +21,32 @@ pub struct Work {
     /// Close the issue of a card that arrives here.
     pub closes: Option<Closing>,
 
+    /// The work is skipped unless this holds. In `overrides`, when the override applies.
+    #[serde(rename = "if")]
+    pub condition: Option<Located<Condition>>,
+    /// With false, a station starts nothing and keeps its cards, and a step is skipped.
+    pub enabled: Option<bool>,
+    pub starts: Option<Starts>,
+    /// Settings that apply while their `if` holds. A later one beats an earlier one.
+    pub overrides: Option<Vec<Located<Work>>>,
+
     /// The agent that does the work.
     pub agent: Option<Name>,
     /// A shell script that does the work.
     pub run: Option<Name>,
+    /// With `fail`, the script passes by failing.
+    pub expect: Option<Expect>,
+    /// Start one of the repository's own workflows, and take its conclusion.
+    pub workflow: Option<Workflow>,
+    /// Merge the card's work.
+    pub merge: Option<Located<Merge>>,
     /// Pass once this holds, and fail if it is refused.
     pub wait: Option<Located<Condition>>,
     /// Workers that run one after another.
     pub steps: Option<Vec<Located<Work>>>,
 
+    /// The model, in place of the agent's.
+    pub model: Option<String>,
     /// A file in .github/beltline/ that tells the agent its job.
     pub instructions: Option<Name>,
     /// Tags whose newest record goes into the brief.
@@ -39,6 +56,10 @@ pub struct Work {
     /// On a pass, make sure that the card has a pull request in this state.
     pub pr: Option<PullState>,
     pub may: Option<May>,
+    /// Who is mentioned when a card arrives or waits here.
+    pub notify: Option<Form<Handle, Vec<Handle>>>,
+    /// Mention them again after this long, while the card waits.
+    pub remind: Option<Located<Duration>>,
 
     /// The labels of the runner to use. Default: ubuntu-latest.
     pub runs_on: Option<Form<String, Vec<String>>>,
@@ -46,6 +67,16 @@ pub struct Work {
     pub env: Option<Located<BTreeMap<String, String>>>,
     /// Repository secrets that the worker gets as environment variables.
     pub secrets: Option<Vec<Name>>,
+    /// A job of the caller workflow to run in, in place of the default one.
+    pub job: Option<Name>,
+    /// The folder to work in, from the repository's root.
+    pub directory: Option<Name>,
+    /// A name that only one card at a time may work under.
+    pub lock: Option<Name>,
+    /// Commands that the runner runs after the worker. A pass stands only if each ends as expected.
+    pub verify: Option<Vec<Form<String, Verification>>>,
+    /// Work on this branch, in place of the card's.
+    pub branch: Option<Name>,
     /// How long the worker may take. Default: 1h for a job.
     pub timeout: Option<Located<Duration>>,
 
@@ -55,20 +86,34 @@ pub struct Work {
     pub max_runs: Option<Located<usize>>,
 
     /// Where the card goes on a pass.
-    pub pass: Option<Located<Target>>,
+    pub pass: Option<Routing>,
     /// Where the card goes on a fail.
-    pub fail: Option<Located<Target>>,
+    pub fail: Option<Routing>,
     /// Where the card goes when the worker is blocked, or a bound is reached.
-    pub blocked: Option<Located<Target>>,
+    pub blocked: Option<Routing>,
+    /// Routes that the worker may pick by name.
+    pub choices: Option<BTreeMap<String, Routing>>,
+    /// Where the card goes if someone pushes to its branch while it is here.
+    pub on_push: Option<Routing>,
 }
 
 impl Work {
+    /// Every route that is set here.
+    pub fn routes(&self) -> impl Iterator<Item = &Routing> {
+        [&self.pass, &self.fail, &self.blocked, &self.on_push]
+            .into_iter()
+            .flatten()
+            .chain(self.choices.iter().flat_map(BTreeMap::values))
+    }
+
     /// The worker keys that are set here.
     pub(super) fn workers(&self) -> Vec<&'static str> {
         let keys = [
             ("agent", self.agent.is_some()),
             ("run", self.run.is_some()),
             ("wait", self.wait.is_some()),
+            ("merge", self.merge.is_some()),
+            ("workflow", self.workflow.is_some()),
         ];
         keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
     }
@@ -99,4 +144,55 @@ pub struct CommitScope {
     /// Never these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub except: Option<Globs>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Starts {
+    /// Also start for a card that is created in this column. One that is dropped here always starts.
+    pub created: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Expect {
+    #[default]
+    Pass,
+    Fail,
+}
+
+/// A command, and how it must end.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Verification {
+    pub run: String,
+    #[serde(default)]
+    pub expect: Expect,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Workflow {
+    /// Its name in .github/workflows/.
+    pub file: Name,
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Merge {
+    /// Default: the merge queue if the branch has one, else the first method that the repository allows.
+    pub method: Option<Method>,
+    /// Merge into this branch instead, and leave the pull request open.
+    pub into: Option<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    Merge,
+    Squash,
+    Rebase,
+    Queue,
 }

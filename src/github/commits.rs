@@ -67,6 +67,7 @@ impl Repo {
             for (index, change) in group.iter().enumerate() {
                 let mut entry = json!({ "path": change.path, "mode": change.mode, "type": "blob" });
                 match &change.content {
+                    Content::Object(blob) => entry["sha"] = json!(blob),
                     Content::Deleted => entry["sha"] = Value::Null,
                     Content::Text(text) if text.len() <= BATCH_BYTES => {
                         bytes += text.len();

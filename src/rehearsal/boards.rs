@@ -108,11 +108,17 @@ fn caption(station: Station<'_>) -> String {
             Worker::Wait(until) if until.merged == Some(true) => {
                 Some("waits for a merge".to_owned())
             }
+            Worker::Wait(until) if until.ci.is_some() => Some("waits for CI".to_owned()),
+            Worker::Wait(until) if until.needs_person() => Some("waits for a person".to_owned()),
             Worker::Wait(_) => Some("waits".to_owned()),
+            Worker::Merge(_) => Some("merges".to_owned()),
+            Worker::Workflow(workflow) => Some(format!("runs {}", workflow.file)),
         })
         .collect();
     parts.dedup();
-    if let Some(Target::Column(column)) = steps.last().map(|step| step.after_last()) {
+    if let Some(Target::Column(column)) =
+        steps.last().and_then(|step| step.after_last()?.targets().last())
+    {
         parts.push(format!("passes to {column}"));
     }
     parts.extend(station.closes().map(|_| "closes the issue".to_owned()));

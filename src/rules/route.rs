@@ -11,15 +11,18 @@ const VISIT_AGE: SignedDuration = SignedDuration::from_secs(2);
 
 impl<'a> Rules<'a> {
     /// Where a verdict sends the card. Anything but a pass or a fail takes the `blocked` route.
-    pub(super) fn route(&self, step: &Step, outcome: Outcome) -> Or<Route> {
+    pub(super) fn route<'s>(&self, step: &Step<'s>, outcome: Outcome) -> Or<Route> {
+        let first = |route: Option<&'s crate::config::Routing>, usual| {
+            route.and_then(|route| route.targets().next()).unwrap_or(usual)
+        };
         let target = match outcome {
-            Outcome::Pass => step.on_pass(),
-            Outcome::Fail => step.on_fail(),
-            _ => step.on_blocked(),
+            Outcome::Pass => first(step.on_pass(), &Target::Next),
+            Outcome::Fail => first(step.on_fail(), &Target::Stay),
+            _ => first(step.on_blocked(), &Target::Stay),
         };
         let route = match target {
             Target::Next if !step.is_last() => Route::Next,
-            Target::Next => resolve(step, step.after_last()),
+            Target::Next => resolve(step, first(step.after_last(), &Target::Stay)),
             other => resolve(step, other),
         };
         // A bound that led straight back to its own station would be no bound.
@@ -68,7 +71,7 @@ impl<'a> Rules<'a> {
 fn resolve(step: &Step, target: &Target) -> Route {
     let here = step.station;
     match target {
-        Target::Stay | Target::Next => Route::Stay,
+        Target::Stay | Target::Next | Target::Back => Route::Stay,
         Target::Again => Route::Again,
         // Setting a Status to its own value may not start a new visit.
         Target::Column(column) if same_name(column, here.column()) => Route::Again,

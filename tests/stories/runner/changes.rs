@@ -18,6 +18,7 @@ impl Job {
             source: match &file.content {
                 Content::Text(text) => Source::Content(text.clone().into()),
                 Content::Base64(text) => Source::Content(BASE64_STANDARD.decode(text).unwrap()),
+                Content::Object(_) => "as the other parent has it".into(),
                 Content::Deleted => Source::Delete,
             },
         });
