@@ -47,6 +47,10 @@ impl Dice {
         }
     }
 
+    pub(in crate::sandbox) fn loses_status_event(&mut self) -> bool {
+        fires!(*self, status_event_missing)
+    }
+
     pub(in crate::sandbox) fn run_is_made(&mut self, id: RunId, now: Timestamp) {
         self.lagging.catch_up(now);
         let is_found = !fires!(*self, run_not_found);

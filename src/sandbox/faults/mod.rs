@@ -52,6 +52,8 @@ faults! {
     edit_without_values,
     /// After an item changes, its board's list shows it as it was, or not at all. Other reads are fresh.
     item_list_lags,
+    /// A change of Status leaves no event in the timeline, ever.
+    status_event_missing,
     /// A new run is missing from lists for a while.
     run_unlisted,
     /// A new run is missing from lists for a while, and not found by its id either.

@@ -7,7 +7,7 @@ use super::connection::{Page, connection, empty, in_order, key};
 use super::value::{Answer, Field, Value};
 use crate::sandbox::world::{
     AccountId, Comment, Issue, IssueEvent, IssueEventKind, Label, Level, LineComment, Pull, Review,
-    ReviewState, Stamp, StateReason,
+    ReviewDecision, ReviewState, Stamp, StateReason,
 };
 
 /// What issues, pull requests and comments have in common.
@@ -122,6 +122,9 @@ impl<'w> View<'w> {
                 IssueEventKind::CommentDeleted { .. } => {
                     ("COMMENT_DELETED_EVENT", "CommentDeletedEvent")
                 }
+                IssueEventKind::StatusChanged { .. } => {
+                    ("PROJECT_V2_ITEM_STATUS_CHANGED_EVENT", "ProjectV2ItemStatusChangedEvent")
+                }
             };
             (kind, event.stamp.at, event.id.0, Happening::Event(name, event))
         });
@@ -149,6 +152,14 @@ impl<'w> View<'w> {
                 ("createdAt", _) => event.stamp.at.into(),
                 ("previousTitle", IssueEventKind::Renamed { from, .. }) => from.into(),
                 ("currentTitle", IssueEventKind::Renamed { to, .. }) => to.into(),
+                ("previousStatus", IssueEventKind::StatusChanged { from, .. }) => from.into(),
+                ("status", IssueEventKind::StatusChanged { to, .. }) => to.into(),
+                // GitHub has been seen to say so even of its own workflows' moves.
+                ("wasAutomated", _) => false.into(),
+                ("project", IssueEventKind::StatusChanged { project, .. }) => {
+                    let project = self.world.allow_project(self.caller, *project, Level::Read);
+                    project.ok().map(|project| self.project(project)).into()
+                }
                 ("deletedCommentAuthor", IssueEventKind::CommentDeleted { author }) => {
                     self.account(*author)
                 }
@@ -174,6 +185,7 @@ impl<'w> View<'w> {
                 let git = self.git(issue.repo)?;
                 pull.merged.map(|merge| git.find(merge.commit)).into()
             }
+            "reviewDecision" => self.world.review_decision(issue, pull).map(decision).into(),
             "reviews" => {
                 let reviews = self.world.reviews_of(issue.id);
                 let reviews = reviews.filter(|it| field.admits("states", verdict(it.state)));
@@ -247,5 +259,13 @@ fn verdict(state: ReviewState) -> &'static str {
         ReviewState::Approved => "APPROVED",
         ReviewState::ChangesRequested => "CHANGES_REQUESTED",
         ReviewState::Commented => "COMMENTED",
+    }
+}
+
+fn decision(decision: ReviewDecision) -> &'static str {
+    match decision {
+        ReviewDecision::Approved => "APPROVED",
+        ReviewDecision::ChangesRequested => "CHANGES_REQUESTED",
+        ReviewDecision::ReviewRequired => "REVIEW_REQUIRED",
     }
 }

@@ -67,8 +67,19 @@ pub struct IssueEvent {
 pub enum IssueEventKind {
     Closed,
     Reopened,
-    Renamed { from: String, to: String },
-    CommentDeleted { author: AccountId },
+    Renamed {
+        from: String,
+        to: String,
+    },
+    CommentDeleted {
+        author: AccountId,
+    },
+    /// A card of the issue moved. These are options' names, and no Status is the empty one.
+    StatusChanged {
+        project: super::ProjectId,
+        from: String,
+        to: String,
+    },
 }
 
 /// The parts of an issue to change; `None` leaves a part alone.

@@ -13,6 +13,7 @@ mod jobs;
 mod labels;
 mod objects;
 mod projects;
+mod protection;
 mod pulls;
 mod refs;
 mod repos;
@@ -28,7 +29,8 @@ use tokio::sync::watch;
 
 pub use self::{
     access::*, accounts::*, automation::*, comments::*, error::*, events::*, ids::*, issues::*,
-    jobs::*, labels::*, objects::*, projects::*, pulls::*, refs::*, repos::*, reviews::*, runs::*,
+    jobs::*, labels::*, objects::*, projects::*, protection::*, pulls::*, refs::*, repos::*,
+    reviews::*, runs::*,
 };
 use super::faults::Dice;
 use crate::clock::Clock;

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::issues::check_text;
 use super::{
-    AccountId, Caller, DraftId, Error, Event, FieldId, IssueId, ItemId, Level, ProjectId, RepoId,
-    Result, Scope, State, World, find, find_mut,
+    AccountId, Caller, DraftId, Error, Event, FieldId, IssueEvent, IssueEventKind, IssueId, ItemId,
+    Level, ProjectId, RepoId, Result, Scope, State, World, find, find_mut,
 };
 
 const COLORS: [&str; 8] = ["GRAY", "BLUE", "YELLOW", "ORANGE", "PURPLE", "GREEN", "PINK", "RED"];
@@ -303,6 +303,17 @@ impl World {
             "field_node_id": field.node_id(), "field_type": "single_select", "field_name": found.name,
             "project_number": project.number, "from": from, "to": to,
         } } });
+        let name =
+            |option: Option<&FieldOption>| option.map(|it| it.name.clone()).unwrap_or_default();
+        let kind =
+            IssueEventKind::StatusChanged { project: project.id, from: name(from), to: name(to) };
+        if let Some(issue) = item.issue().filter(|_| field == project.status().id)
+            && !self.dice.loses_status_event()
+        {
+            // A move is in the timeline, but is no update of the issue.
+            let event = IssueEvent { id: self.new_id(), stamp: self.stamp(caller), kind };
+            find_mut(&mut self.state.issues, issue)?.timeline.push(event);
+        }
 
         let now = self.now();
         let values = &mut self.touch_item(id)?.values;

@@ -29,6 +29,8 @@ pub struct Repo {
     pub default_branch: String,
     /// Roles beyond those that the owner's members have.
     pub collaborators: BTreeMap<AccountId, Level>,
+    /// By branch name.
+    pub protections: BTreeMap<String, super::Protection>,
     /// Every number given out so far.
     pub numbers: BTreeMap<u64, Numbered>,
     pub created_at: Timestamp,
@@ -104,6 +106,7 @@ impl World {
             archived: false,
             default_branch: "main".into(),
             collaborators: BTreeMap::new(),
+            protections: BTreeMap::new(),
             numbers: BTreeMap::new(),
             created_at: self.now(),
             pushed_at: self.now(),
