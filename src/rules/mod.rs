@@ -24,6 +24,7 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use action::{Action, Advance, Commit, Decision, Need, Wake, Write};
 pub use commands::command_key;
+pub use log::first_error;
 pub use notices::{Notice, notices};
 pub use run::withdrawal;
 
