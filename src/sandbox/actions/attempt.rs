@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::Workflow;
 use super::log::Log;
 use crate::sandbox::Sandbox;
-use crate::sandbox::world::{Conclusion, RepoId, Run, RunId, RunStatus, Scope, State};
+use crate::sandbox::shapes::joined;
+use crate::sandbox::world::{Conclusion, RepoId, Run, RunId, RunStatus, Scope, State, Trigger};
 
 pub struct Attempt {
     sandbox: Sandbox,
@@ -27,9 +28,12 @@ impl Attempt {
         let (repo, workflow, attempt) =
             (&state.repos[&run.repo], &state.workflows[&run.workflow], run.latest());
         let login = |account| &state.accounts[&account].login;
-        let (kind, folder) =
-            if repo.branch(&run.branch).is_some() { ("branch", "heads") } else { ("tag", "tags") };
-        let reference = format!("refs/{folder}/{}", run.branch);
+        let Trigger { event, reference, commit, payload } = &run.trigger;
+        let kind = if reference.starts_with("refs/tags/") { "tag" } else { "branch" };
+        let side = |name: &str| payload["pull_request"][name]["ref"].as_str().unwrap_or_default();
+        let repository = json!({
+            "repository": {"full_name": repo.full_name, "default_branch": repo.default_branch, "private": repo.private},
+        });
         let github = json!({
             "server_url": state.url,
             "api_url": state.url,
@@ -43,18 +47,16 @@ impl Attempt {
             "run_id": run.id.to_string(),
             "run_number": run.number.to_string(),
             "run_attempt": attempt.number.to_string(),
-            "sha": run.sha.to_string(),
+            "sha": commit.to_string(),
             "ref": reference,
-            "ref_name": run.branch,
+            "ref_name": reference.splitn(3, '/').last(),
+            "head_ref": side("head"),
+            "base_ref": side("base"),
             "ref_type": kind,
             "workflow": workflow.name,
             "workflow_ref": format!("{}/{}@{reference}", repo.full_name, workflow.path),
-            "event_name": "workflow_dispatch",
-            "event": {
-                "inputs": run.inputs,
-                "ref": reference,
-                "repository": {"full_name": repo.full_name, "default_branch": repo.default_branch, "private": repo.private},
-            },
+            "event_name": event,
+            "event": joined([repository, payload.clone()]),
         });
         let (path, inputs) = (workflow.path.clone(), run.inputs.clone());
         Self {
@@ -62,7 +64,7 @@ impl Attempt {
             run: run.id,
             number: attempt.number,
             repo: run.repo,
-            sha: run.sha,
+            sha: *commit,
             path,
             inputs,
             github,
@@ -94,6 +96,13 @@ impl Attempt {
         }
         let log = Log::new(self.sandbox.clone(), world.start_job(self.run, name).ok()?);
         Some((log, world.job_token(self.run, scopes).ok()?))
+    }
+
+    pub fn skip_job(&self, name: &str) {
+        let mut world = self.sandbox.world();
+        if self.status(&world).is_some_and(|status| status != RunStatus::Completed) {
+            world.skip_job(self.run, name).ok();
+        }
     }
 
     pub fn finish_job(&self, log: &Log, conclusion: Conclusion) {

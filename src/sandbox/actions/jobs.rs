@@ -144,6 +144,7 @@ impl Call<'_> {
                 Scope { failed, cancelled, skipped, ..scope.clone() }.holds(&job.condition)
             };
             if !holds(run.is_set())? {
+                self.attempt.skip_job(&names.join(" / "));
                 return Ok(Conclusion::Skipped.into());
             }
             if !job.strategy.is_null() {

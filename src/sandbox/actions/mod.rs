@@ -6,6 +6,7 @@ mod cancel;
 mod concurrency;
 mod expression;
 mod files;
+mod filters;
 mod jobs;
 mod log;
 mod machine;
@@ -14,5 +15,6 @@ mod runners;
 mod steps;
 mod workflow;
 
+pub use filters::Occasion;
 pub use runners::Runners;
 pub use workflow::Workflow;

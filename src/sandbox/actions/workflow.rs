@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value, json};
 
+use super::Occasion;
 use super::expression::{self, Scope, text};
 
 const MOST_INPUTS: usize = 25;
@@ -193,11 +194,19 @@ impl Workflow {
     /// A dispatched run's title: `run-name`, or else the workflow's name.
     pub fn title(&self, inputs: &BTreeMap<String, String>) -> Result<String, String> {
         let github = json!({"event_name": "workflow_dispatch", "event": {"inputs": inputs}, "workflow": self.name});
-        let scope =
-            Scope::default().with("github", github).with("inputs", self.typed_inputs(inputs)?);
-        let title = scope.render(self.run_name.as_deref().unwrap_or_default())?;
-        Ok(if title.trim().is_empty() { self.name().unwrap_or_default() } else { title.trim() }
-            .into())
+        let named = self.run_name(github, self.typed_inputs(inputs)?)?;
+        Ok(named.unwrap_or_else(|| self.name().unwrap_or_default().into()))
+    }
+
+    /// What `run-name` comes to in these contexts, unless that is nothing.
+    pub fn run_name(&self, github: Value, inputs: Value) -> Result<Option<String>, String> {
+        let scope = Scope::default().with("github", github).with("inputs", inputs);
+        let name = scope.render(self.run_name.as_deref().unwrap_or_default())?;
+        Ok(Some(name.trim().to_owned()).filter(|name| !name.is_empty()))
+    }
+
+    pub fn runs_on(&self, occasion: &Occasion) -> bool {
+        occasion.starts(&self.on)
     }
 
     /// The `inputs` context of a dispatched run, in which booleans are booleans.
@@ -285,7 +294,7 @@ impl Action {
 }
 
 /// One name, or a list of them.
-fn names(value: &Value) -> Vec<&str> {
+pub fn names(value: &Value) -> Vec<&str> {
     value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice)

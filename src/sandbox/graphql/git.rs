@@ -16,11 +16,11 @@ const MOST_TEXT_BYTES: usize = 512_000;
 
 /// A repository whose contents the caller may read.
 #[derive(Clone, Copy)]
-pub struct Git<'w>(&'w Repo);
+pub struct Git<'w>(&'w Repo, View<'w>);
 
 impl<'w> View<'w> {
     pub(super) fn git(self, repo: RepoId) -> Result<Git<'w>, Failure> {
-        Ok(Git(self.world.allow(self.caller, repo, Scope::Contents, Level::Read)?))
+        Ok(Git(self.world.allow(self.caller, repo, Scope::Contents, Level::Read)?, self))
     }
 }
 
@@ -73,6 +73,7 @@ impl<'w> Git<'w> {
                 "messageHeadline" => lossy(commit.summary_bytes().unwrap_or_default()).into(),
                 "committedDate" => Timestamp::from_second(commit.time().seconds()).ok().into(),
                 "tree" => self.tree(commit.tree()?, String::new()),
+                "statusCheckRollup" => self.1.rollup(self.0.id, commit.id()),
                 "file" => {
                     let path = field.required("path");
                     let entry = entry_at(&commit, path).ok_or_else(|| {

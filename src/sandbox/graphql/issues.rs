@@ -174,6 +174,7 @@ impl<'w> View<'w> {
             "isDraft" => pull.draft.into(),
             // The sandbox has no forks.
             "isCrossRepository" => false.into(),
+            "statusCheckRollup" => self.rollup(issue.repo, pull.head_sha),
             "headRefName" => (&pull.head).into(),
             "headRefOid" => pull.head_sha.to_string().into(),
             "baseRefName" => (&pull.base).into(),

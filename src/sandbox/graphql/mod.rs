@@ -2,6 +2,7 @@
 //! and runs it on the world. As on GitHub, a failed field is null beside the rest of the data.
 
 mod accounts;
+mod checks;
 mod connection;
 mod cost;
 mod failure;
@@ -50,7 +51,10 @@ static SCHEMA: LazyLock<Valid<Schema>> = LazyLock::new(|| {
         include_str!("schema/connections.graphql"),
         include_str!("schema/mutations.graphql"),
     );
-    Schema::parse_and_validate(text, "schema")
+    // GitHub declares these ids `Int` and sends numbers beyond 32 bits, which the executor would refuse.
+    let checks =
+        include_str!("schema/checks.graphql").replace("databaseId: Int", "databaseId: BigInt");
+    Schema::parse_and_validate(checks + text, "schema")
         .unwrap_or_else(|invalid| panic!("the built-in schema is invalid: {}", invalid.errors))
 });
 

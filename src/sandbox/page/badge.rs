@@ -69,6 +69,8 @@ impl Badge {
             Some(Conclusion::TimedOut) => (Tone::Fail, "Timed out"),
             Some(Conclusion::Cancelled) => (Tone::Quiet, "Cancelled"),
             Some(Conclusion::Skipped) => (Tone::Quiet, "Skipped"),
+            Some(Conclusion::Neutral) => (Tone::Quiet, "Neutral"),
+            Some(Conclusion::ActionRequired) => (Tone::Fail, "Action required"),
         };
         Self::new(tone, text)
     }

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use super::call::{Answer, Call, created, no_content, on, updated};
 use crate::sandbox::shapes::actions;
 use crate::sandbox::world::{
-    Artifact, ArtifactId, Attempt, Error, Job, JobId, Result, Run, RunId, Scope, WorkflowFile,
-    World,
+    Artifact, ArtifactId, Attempt, Conclusion, Error, Job, JobId, Result, Run, RunId, Scope,
+    WorkflowFile, World,
 };
 use crate::sandbox::{Sandbox, downloads};
 
@@ -140,7 +140,7 @@ fn runs(world: &mut World, call: &Call) -> Answer {
             && call
                 .query("status")
                 .is_none_or(|wanted| json!(status) == wanted || json!(conclusion) == wanted)
-            && call.admits("event", "workflow_dispatch")
+            && call.admits("event", run.trigger.event)
             && call.admits("actor", &world.accounts[&run.actor].login)
             && call.admits("branch", &run.branch)
             && call.admits("head_sha", &run.sha.to_string())
@@ -205,7 +205,11 @@ fn job(world: &mut World, call: &Call) -> Answer {
 }
 
 fn job_log(world: &mut World, call: &Call) -> Answer {
-    Ok(downloads::redirect(world, named_job(world, call)?.id.0))
+    let job = named_job(world, call)?;
+    if job.conclusion == Some(Conclusion::Skipped) {
+        return Err(Error::NotFound);
+    }
+    Ok(downloads::redirect(world, job.id.0))
 }
 
 fn artifacts(world: &mut World, call: &Call) -> Answer {

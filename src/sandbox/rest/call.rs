@@ -165,7 +165,8 @@ impl Call {
         self.page_within(world, all, show, |page, total| json!({ "total_count": total, key: page }))
     }
 
-    fn page_within<T>(
+    /// As [`Self::page`], in whatever `wrap` makes of the page and the total.
+    pub fn page_within<T>(
         &self,
         world: &World,
         all: impl IntoIterator<Item = T>,

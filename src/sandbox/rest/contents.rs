@@ -161,6 +161,9 @@ fn changed_files(world: &World, repo: &Repo, base: Option<Oid>, head: Oid) -> Re
 }
 
 fn commit(world: &mut World, call: &Call) -> Answer {
+    if let Some(answer) = super::checks::under_commit(world, call) {
+        return answer;
+    }
     let repo = call.reading(world, Scope::Contents)?;
     let missing = |_| Error::invalid(format!("No commit found for SHA: {}", call.text("ref")));
     let commit = repo.commit(call.text("ref")).map_err(missing)?;

@@ -3,6 +3,7 @@
 mod actions;
 mod apps;
 mod call;
+mod checks;
 mod comments;
 mod contents;
 mod git;
@@ -23,6 +24,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .merge(issues::routes())
         .merge(comments::routes())
         .merge(pulls::routes())
+        .merge(checks::routes())
         .merge(git::routes())
         .merge(contents::routes())
         .merge(actions::routes());

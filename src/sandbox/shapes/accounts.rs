@@ -9,13 +9,15 @@ use crate::sandbox::world::{
 };
 
 /// The published schemas give a closed list for an App's events, which lacks `projects_v2_item`.
-const EVENTS: [&str; 7] = [
+const EVENTS: &[&str] = &[
+    "check_run",
     "issues",
     "issue_comment",
     "member",
     "pull_request",
     "pull_request_review",
     "push",
+    "status",
     "workflow_run",
 ];
 

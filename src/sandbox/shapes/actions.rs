@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::accounts::user;
-use super::{each, git, joined, repos, urls};
+use super::{checks, each, git, joined, repos, urls};
 use crate::sandbox::world::{Artifact, Attempt, Job, Run, RunStatus, State, WorkflowFile, node_id};
 
 const RETENTION: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -42,10 +42,11 @@ pub fn run(state: &State, run: &Run, attempt: &Attempt) -> Value {
         ("rerun", "/rerun"),
     ];
     let lasting = json!({
-        "id": run.id, "node_id": run.id.node_id(), "run_number": run.number, "event": "workflow_dispatch",
-        "name": run.title, "display_title": run.title, "actor": user(state, run.actor),
+        "id": run.id, "node_id": run.id.node_id(), "run_number": run.number, "event": run.trigger.event,
+        "name": run.name, "display_title": run.title, "actor": user(state, run.actor),
         "workflow_id": run.workflow, "path": state.workflows[&run.workflow].path,
-        "head_branch": run.branch, "head_sha": run.sha.to_string(), "head_commit": head_commit, "pull_requests": [],
+        "head_branch": run.branch, "head_sha": run.sha.to_string(), "head_commit": head_commit,
+        "pull_requests": checks::pulls_at(state, run.repo, run.sha),
         "url": url, "html_url": state.run_url(run), "workflow_url": format!("{repo}/actions/workflows/{}", run.workflow),
         "check_suite_id": run.id, "check_suite_node_id": node_id("CS", run.id.0),
         "check_suite_url": format!("{repo}/check-suites/{}", run.id), "created_at": run.created_at(),
@@ -65,7 +66,7 @@ pub fn job(state: &State, job: &Job) -> Value {
     let repo = state.repo_api_url(run.repo);
     let fields = json!({
         "id": id, "node_id": id.node_id(), "name": job.name, "run_id": run.id, "run_attempt": job.attempt,
-        "workflow_name": run.title, "head_branch": run.branch, "head_sha": run.sha.to_string(),
+        "workflow_name": run.name, "head_branch": run.branch, "head_sha": run.sha.to_string(),
         "status": job.conclusion.map_or(RunStatus::InProgress, |_| RunStatus::Completed), "conclusion": job.conclusion,
         "created_at": job.started_at, "started_at": job.started_at, "completed_at": job.completed_at,
         "url": format!("{repo}/actions/jobs/{id}"), "html_url": format!("{}/job/{id}", state.run_url(run)),

@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod actions;
+pub mod checks;
 pub mod git;
 pub mod issues;
 pub mod payloads;

@@ -6,7 +6,7 @@ use git2::Oid;
 use serde_json::{Value, json};
 
 use super::accounts::{self, user};
-use super::{actions, git, issues, joined, pulls, repos};
+use super::{actions, checks, git, issues, joined, pulls, repos};
 use crate::sandbox::world::{
     AccountId, Error, Event, Installation, IssueId, Repo, RepoId, Result, Scope, State,
 };
@@ -54,6 +54,8 @@ fn envelope(state: &State, event: &Event) -> Option<Value> {
         ),
         Event::Member { repo, .. } => in_repo(*repo, Scope::Members),
         Event::Push { repo, .. } => in_repo(*repo, Scope::Contents),
+        Event::CheckRun { check, .. } => in_repo(state.check_runs[check].repo, Scope::Checks),
+        Event::Status { status } => in_repo(state.statuses[status].repo, Scope::Statuses),
         Event::Run { run, .. } => in_repo(state.runs[run].repo, Scope::Actions),
         Event::Issue { issue, .. }
         | Event::Label { issue, .. }
@@ -125,6 +127,12 @@ fn content(state: &State, sender: AccountId, event: Event) -> Result<Content> {
         Event::Item { action, item, extra } => {
             let fields = json!({ "projects_v2_item": issues::item(state, &state.items[&item]) });
             ("projects_v2_item", Some(action), joined([fields, extra]))
+        }
+        Event::CheckRun { action, check } => {
+            ("check_run", Some(action), checks::check_run_event(state, &state.check_runs[&check]))
+        }
+        Event::Status { status } => {
+            ("status", None, checks::status_event(state, &state.statuses[&status])?)
         }
         Event::Run { action, run } => {
             let run = &state.runs[&run];

@@ -62,6 +62,13 @@ pub enum Event {
         action: &'static str,
         run: RunId,
     },
+    CheckRun {
+        action: &'static str,
+        check: super::CheckRunId,
+    },
+    Status {
+        status: super::StatusId,
+    },
     Push {
         repo: RepoId,
         name: String,
@@ -92,6 +99,13 @@ impl World {
     /// Call it while the subject still exists: the payload is made at once.
     pub(super) fn emit(&mut self, sender: Caller, event: Event) {
         self.changed();
+        self.send(sender, event.clone());
+        if let Err(error) = self.trigger_workflows(sender, &event) {
+            tracing::error!(%error, "an event's workflows could not be started");
+        }
+    }
+
+    fn send(&mut self, sender: Caller, event: Event) {
         self.outbox.subscribers.retain(|subscriber| !subscriber.is_closed());
         if self.outbox.subscribers.is_empty() {
             return;

@@ -73,5 +73,6 @@ ids! {
     WorkflowId "W" SMALL,
     RunId "WFR" LARGE,
     JobId "CR" LARGE,
+    StatusId "SC" LARGE,
     ArtifactId "AR" LARGE,
 }

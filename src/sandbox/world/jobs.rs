@@ -6,7 +6,9 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use zip::write::SimpleFileOptions;
 
-use super::{ArtifactId, Conclusion, Error, JobId, Result, RunId, World, find_mut};
+use super::{
+    ArtifactId, CheckReport, Conclusion, Error, JobId, Reporter, Result, RunId, World, find_mut,
+};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -41,8 +43,23 @@ pub struct Artifact {
 
 impl World {
     pub fn start_job(&mut self, run: RunId, name: &str) -> Result<JobId> {
-        let attempt = self.running(run)?.number;
+        self.running(run)?;
+        self.add_job(run, name, None)
+    }
+
+    /// A job whose `if` does not hold. It needs no runner, so its run may still be queued.
+    pub fn skip_job(&mut self, run: RunId, name: &str) -> Result<JobId> {
+        self.add_job(run, name, Some(Conclusion::Skipped))
+    }
+
+    /// Every job is a check run on its run's head commit.
+    fn add_job(&mut self, run: RunId, name: &str, conclusion: Option<Conclusion>) -> Result<JobId> {
+        let attempt = self.touch_attempt(run)?.number;
         let (id, started_at) = (self.new_id(), self.now());
+        let found = &self.runs[&run];
+        let (repo, commit) = (found.repo, found.sha);
+        let details_url = Some(format!("{}/job/{id}", self.run_url(found)));
+        let report = CheckReport { details_url, ..CheckReport::of(name, conclusion) };
         let (name, log, summary) = (name.into(), String::new(), String::new());
         let job = Job {
             id,
@@ -51,13 +68,13 @@ impl World {
             name,
             log,
             summary,
-            conclusion: None,
+            conclusion,
             started_at,
-            completed_at: None,
+            completed_at: conclusion.map(|_| started_at),
         };
         self.state.jobs.insert(id, job);
         self.touch_attempt(run)?.jobs.push(id);
-        self.changed();
+        self.register_check_run(id, Reporter::Actions(run), repo, commit, report);
         Ok(id)
     }
 
@@ -82,10 +99,13 @@ impl World {
     pub fn finish_job(&mut self, job: JobId, conclusion: Conclusion) -> Result<()> {
         let now = self.now();
         let job = find_mut(&mut self.state.jobs, job)?;
-        job.conclusion.get_or_insert(conclusion);
-        job.completed_at.get_or_insert(now);
-        self.changed();
-        Ok(())
+        if job.conclusion.is_some() {
+            return Ok(());
+        }
+        (job.conclusion, job.completed_at) = (Some(conclusion), Some(now));
+        let (id, report) =
+            (job.id, CheckReport { conclusion: job.conclusion, ..CheckReport::default() });
+        self.revise_check_run(id, report)
     }
 
     /// Zips `files`, each a path and its content, as an artifact of a running run.

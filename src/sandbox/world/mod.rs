@@ -4,6 +4,7 @@
 mod access;
 mod accounts;
 mod automation;
+mod checks;
 mod comments;
 mod error;
 mod events;
@@ -19,6 +20,7 @@ mod refs;
 mod repos;
 mod reviews;
 mod runs;
+mod triggers;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -32,6 +34,7 @@ pub use self::{
     jobs::*, labels::*, objects::*, projects::*, protection::*, pulls::*, refs::*, repos::*,
     reviews::*, runs::*,
 };
+pub use self::{checks::*, triggers::*};
 use super::faults::Dice;
 use crate::clock::Clock;
 
@@ -54,6 +57,8 @@ pub struct State {
     pub workflows: BTreeMap<WorkflowId, WorkflowFile>,
     pub runs: BTreeMap<RunId, Run>,
     pub jobs: BTreeMap<JobId, Job>,
+    pub check_runs: BTreeMap<CheckRunId, CheckRun>,
+    pub statuses: BTreeMap<StatusId, CommitStatus>,
     pub artifacts: BTreeMap<ArtifactId, Artifact>,
 }
 

@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 
 use git2::Oid;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    AccountId, Caller, Error, Event, Grant, JobId, Level, Permissions, RepoId, Result, RunId,
-    Scope, State, WORKFLOWS_FOLDER, WorkflowId, World, find, find_mut,
+    AccountId, Caller, Error, Event, Grant, JobId, Level, Permissions, RepoId, Reporter, Result,
+    RunId, Scope, State, Trigger, WORKFLOWS_FOLDER, WorkflowId, World, find, find_mut,
 };
 use crate::sandbox::actions::Workflow;
 
 const MOST_INPUT_CHARACTERS: usize = 65_535;
 const MOST_RERUNS: usize = 50;
 
-/// A workflow file that the default branch has or had.
+/// A workflow file that the default branch has or had, or that has run on another.
 #[derive(Clone, Debug)]
 pub struct WorkflowFile {
     pub id: WorkflowId,
@@ -34,7 +34,10 @@ pub struct Run {
     pub repo: RepoId,
     pub workflow: WorkflowId,
     pub number: u64,
+    /// `run-name`, or else the workflow's name.
+    pub name: String,
     pub title: String,
+    pub trigger: Trigger,
     /// The branch or tag, by its short name.
     pub branch: String,
     pub sha: Oid,
@@ -43,6 +46,16 @@ pub struct Run {
     pub actor: AccountId,
     /// Never empty.
     pub attempts: Vec<Attempt>,
+}
+
+pub(super) struct NewRun {
+    pub workflow: WorkflowId,
+    pub name: String,
+    pub title: String,
+    pub trigger: Trigger,
+    pub branch: String,
+    pub sha: Oid,
+    pub inputs: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,7 +72,7 @@ pub struct Attempt {
     pub updated_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
     Queued,
@@ -67,7 +80,7 @@ pub enum RunStatus {
     Completed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {
     Success,
@@ -76,6 +89,9 @@ pub enum Conclusion {
     Skipped,
     TimedOut,
     StartupFailure,
+    /// Only a check run ends in these two.
+    Neutral,
+    ActionRequired,
 }
 
 impl Run {
@@ -143,38 +159,31 @@ impl State {
 impl World {
     /// Brings the list of workflows up to date with the default branch.
     pub(super) fn find_workflows(&mut self, repo: RepoId) -> Result<()> {
-        let found = &self.repos[&repo];
-        let mut present = BTreeMap::new();
-        if let Some(head) = found.head()
-            && let Some(folder) = found.workflows_tree(&found.git.find_commit(head)?.tree()?)
-            && let Ok(folder) = found.git.find_tree(folder)
-        {
-            let paths = folder
-                .iter()
-                .filter_map(|entry| Some(format!("{WORKFLOWS_FOLDER}/{}", entry.name().ok()?)));
-            for path in paths.filter(|path| path.ends_with(".yml") || path.ends_with(".yaml")) {
-                let workflow = self.read_workflow(repo, head, &path).ok();
-                let name = workflow
-                    .as_ref()
-                    .and_then(|workflow| workflow.name())
-                    .unwrap_or(&path)
-                    .to_owned();
-                present.insert(path, name);
-            }
-        }
+        let head = self.repos[&repo].head();
+        let files = head.map(|head| self.workflow_files(repo, head)).transpose()?;
         for workflow in self.state.workflows.values_mut().filter(|workflow| workflow.repo == repo) {
-            match present.remove(&workflow.path) {
-                Some(name) => (workflow.name, workflow.deleted) = (name, false),
-                None => workflow.deleted = true,
-            }
+            workflow.deleted = true;
         }
-        for (path, name) in present {
-            let (id, created_at) = (self.new_id(), self.now());
-            let workflow =
-                WorkflowFile { id, repo, path, name, deleted: false, disabled: false, created_at };
-            self.state.workflows.insert(id, workflow);
+        for (path, text) in files.unwrap_or_default() {
+            let parsed = Workflow::parse(&text).ok();
+            let name = parsed.as_ref().and_then(Workflow::name).unwrap_or(&path);
+            let id = self.register_workflow(repo, &path, name);
+            let workflow = find_mut(&mut self.state.workflows, id)?;
+            (workflow.name, workflow.deleted) = (name.into(), false);
         }
         Ok(())
+    }
+
+    /// The workflow at `path`, which is added if it is new.
+    pub(super) fn register_workflow(&mut self, repo: RepoId, path: &str, name: &str) -> WorkflowId {
+        if let Some(known) = self.workflows.values().find(|it| it.repo == repo && it.path == path) {
+            return known.id;
+        }
+        let (id, created_at, path, name) = (self.new_id(), self.now(), path.into(), name.into());
+        let workflow =
+            WorkflowFile { id, repo, path, name, deleted: false, disabled: false, created_at };
+        self.state.workflows.insert(id, workflow);
+        id
     }
 
     pub fn set_workflow_disabled(
@@ -219,7 +228,17 @@ impl World {
         let inputs = parsed.check_inputs(inputs).map_err(Error::Invalid)?;
         let title = parsed.title(&inputs).map_err(Error::Invalid)?;
 
-        let (workflow, actor) = (file.id, caller.account());
+        let folder = if found.branch(branch).is_some() { "heads" } else { "tags" };
+        let reference = format!("refs/{folder}/{branch}");
+        let payload = serde_json::json!({ "inputs": inputs, "ref": reference });
+        let trigger = Trigger { event: "workflow_dispatch", reference, commit: sha, payload };
+        let (workflow, name, branch) = (file.id, title.clone(), branch.into());
+        Ok(self.queue_run(caller, NewRun { workflow, name, title, trigger, branch, sha, inputs }))
+    }
+
+    pub(super) fn queue_run(&mut self, caller: Caller, new: NewRun) -> RunId {
+        let NewRun { workflow, name, title, trigger, branch, sha, inputs } = new;
+        let (repo, actor) = (self.workflows[&workflow].repo, caller.account());
         let number = self
             .runs
             .values()
@@ -234,8 +253,10 @@ impl World {
             repo,
             workflow,
             number,
+            name,
             title,
-            branch: branch.into(),
+            trigger,
+            branch,
             sha,
             inputs,
             actor,
@@ -244,7 +265,7 @@ impl World {
         self.state.runs.insert(id, run);
         self.dice.run_is_made(id, self.clock.now());
         self.emit(caller, Event::Run { action: "requested", run: id });
-        Ok(id)
+        id
     }
 
     fn new_attempt(&self, caller: Caller, number: u32) -> Attempt {
@@ -331,6 +352,7 @@ impl World {
         }
         self.state.runs.remove(&id);
         self.state.jobs.retain(|_, job| job.run != id);
+        self.state.check_runs.retain(|_, check| check.reporter != Reporter::Actions(id));
         self.state.artifacts.retain(|_, artifact| artifact.run != id);
         self.changed();
         Ok(())
