@@ -113,13 +113,17 @@ async fn exchange(
 fn check_push(world: &World, caller: Caller, repo: RepoId, body: &[u8]) -> Result<Vec<Update>> {
     let (updates, pack) =
         read_push(body).ok_or_else(|| Error::BadRequest("The push cannot be read.".into()))?;
-    if world.allow(caller, repo, Scope::Workflows, Level::Write).is_err() {
-        // Whether the push changes a workflow shows only in its objects.
+    let is_protected = !world.repos[&repo].protections.is_empty();
+    if is_protected || world.allow(caller, repo, Scope::Workflows, Level::Write).is_err() {
+        // Whether the push is forced or changes a workflow shows only in its objects.
         if !pack.is_empty() {
             world.repos[&repo].store_pack(pack)?;
         }
         for update in &updates {
             world.allow_ref(caller, repo, &update.name, update.after)?;
+            if let Some(refusal) = world.update_refusal(caller, repo, &update.name, update.after) {
+                return Err(Error::Forbidden(refusal));
+            }
         }
     }
     Ok(updates)

@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 const NULLABLE: [&str; 7] =
     ["actor", "author", "content", "defaultBranchRef", "editor", "fieldValueByName", "nodes"];
 
+/// The fields that GitHub works out in the background.
+const MERGE_STATES: [&str; 2] = ["mergeable", "mergeStateStatus"];
+
 /// GitHub's front end answers a 502 with a page, not with JSON.
 pub(super) fn bad_gateway() -> Response {
     (StatusCode::BAD_GATEWAY, axum::response::Html("<html><h1>502 Bad Gateway</h1></html>"))
@@ -41,6 +44,27 @@ pub(super) fn edit(answer: &mut http::Response<Bytes>, change: impl FnOnce(&mut 
 pub(super) fn forget_mergeable(pull: &mut Value) {
     pull["mergeable"] = Value::Null;
     pull["mergeable_state"] = "unknown".into();
+}
+
+/// Whether a GraphQL answer has one of [`MERGE_STATES`], under its own name.
+pub(super) fn tells_mergeable(body: &[u8]) -> bool {
+    let body = String::from_utf8_lossy(body);
+    MERGE_STATES.iter().any(|name| body.contains(&format!("\"{name}\":")))
+}
+
+pub(super) fn forget_merge_states(part: &mut Value) {
+    match part {
+        Value::Array(elements) => elements.iter_mut().for_each(forget_merge_states),
+        Value::Object(fields) => {
+            for (name, part) in fields {
+                if MERGE_STATES.contains(&name.as_str()) {
+                    *part = "UNKNOWN".into();
+                }
+                forget_merge_states(part);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Makes one part of a GraphQL answer null, and says so under `errors`.

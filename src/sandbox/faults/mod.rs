@@ -64,7 +64,7 @@ faults! {
     read_refused,
     /// A GraphQL query is answered with 200, a null in its data, and `errors`.
     partial_data,
-    /// A pull request has `mergeable: null`.
+    /// A pull request has `mergeable: null`, or in GraphQL `UNKNOWN` there and in `mergeStateStatus`.
     mergeable_unknown,
     /// A write is answered with a 5xx and not made.
     write_refused,

@@ -100,6 +100,12 @@ impl Unreliable<'_> {
                 ["graphql"] if fires!(*dice, partial_data) => {
                     answers::edit(&mut answer, |body| answers::lose_part(body, &mut dice.rng));
                 }
+                ["graphql"]
+                    if answers::tells_mergeable(answer.body())
+                        && fires!(*dice, mergeable_unknown) =>
+                {
+                    answers::edit(&mut answer, answers::forget_merge_states);
+                }
                 ["repos", _, _, "pulls", _] if fires!(*dice, mergeable_unknown) => {
                     answers::edit(&mut answer, answers::forget_mergeable);
                 }

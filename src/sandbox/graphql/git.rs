@@ -44,10 +44,8 @@ impl<'w> Git<'w> {
 
     /// The object that the argument `oid` or `expression` names. A missing one is no error.
     pub fn named_by(self, field: Field<'_>) -> Answer<'w> {
-        if let Some(oid) = field.argument("oid") {
-            let full = oid.as_str().filter(|oid| oid.len() == 40).and_then(|oid| oid.parse().ok());
-            let invalid = || Failure::unprocessable(format!("{oid} is not a GitObjectID."));
-            return Ok(self.find(full.ok_or_else(invalid)?));
+        if let Some(oid) = field.oid("oid")? {
+            return Ok(self.find(oid));
         }
         let object = field.text("expression").and_then(|it| self.0.git.revparse_single(it).ok());
         Ok(object.map(|object| self.object(object)).into())

@@ -1,4 +1,4 @@
-//! Issues and pull requests, with their comments, labels, timeline and reviews.
+//! Issues and pull requests, with their comments, labels, timeline and relations.
 
 use jiff::Timestamp;
 
@@ -6,8 +6,8 @@ use super::View;
 use super::connection::{Page, connection, empty, in_order, key};
 use super::value::{Answer, Field, Value};
 use crate::sandbox::world::{
-    AccountId, Comment, Issue, IssueEvent, IssueEventKind, Label, Level, LineComment, Pull, Review,
-    ReviewDecision, ReviewState, Stamp, StateReason,
+    AccountId, Comment, Issue, IssueEvent, IssueEventKind, IssueId, Label, Level, Pull,
+    RelationKind, Stamp, StateReason,
 };
 
 /// What issues, pull requests and comments have in common.
@@ -72,6 +72,20 @@ impl<'w> View<'w> {
                         self.item(it)
                     })?
                 }
+                "parent" => world
+                    .parent(issue.id)
+                    .and_then(|id| world.issue(caller, id).ok())
+                    .map(|it| self.issue(it))
+                    .into(),
+                "subIssues" => {
+                    self.listed(world.related(issue.id, RelationKind::SubIssue), field)?
+                }
+                "blockedBy" => {
+                    self.listed(world.related(issue.id, RelationKind::BlockedBy), field)?
+                }
+                "blocking" => {
+                    self.listed(world.relating(issue.id, RelationKind::BlockedBy), field)?
+                }
                 "timelineItems" => self.timeline(issue, field)?,
                 _ => match (self.writing(&writing, field), &issue.pull) {
                     (Some(value), _) => value,
@@ -108,6 +122,11 @@ impl<'w> View<'w> {
             "viewerDidAuthor" => (writing.author == self.caller.account()).into(),
             _ => return None,
         })
+    }
+
+    fn listed(self, issues: impl Iterator<Item = IssueId>, field: Field<'_>) -> Answer<'w> {
+        let issues = self.world.readable(self.caller, issues);
+        connection(field, in_order(issues), move |issue| self.issue(issue))
     }
 
     fn timeline(self, issue: &'w Issue, field: Field<'_>) -> Answer<'w> {
@@ -167,71 +186,6 @@ impl<'w> View<'w> {
             })
         })
     }
-
-    /// The fields that only a pull request has.
-    fn pull(self, issue: &'w Issue, pull: &'w Pull, field: Field<'_>) -> Answer<'w> {
-        Ok(match field.name {
-            "isDraft" => pull.draft.into(),
-            // The sandbox has no forks.
-            "isCrossRepository" => false.into(),
-            "statusCheckRollup" => self.rollup(issue.repo, pull.head_sha),
-            "headRefName" => (&pull.head).into(),
-            "headRefOid" => pull.head_sha.to_string().into(),
-            "baseRefName" => (&pull.base).into(),
-            "baseRefOid" => pull.base_sha.to_string().into(),
-            "merged" => pull.merged.is_some().into(),
-            "mergedAt" => pull.merged.map(|merge| merge.stamp.at).into(),
-            "mergedBy" => pull.merged.map(|merge| self.account(merge.stamp.by)).into(),
-            "mergeCommit" => {
-                let git = self.git(issue.repo)?;
-                pull.merged.map(|merge| git.find(merge.commit)).into()
-            }
-            "reviewDecision" => self.world.review_decision(issue, pull).map(decision).into(),
-            "reviews" => {
-                let reviews = self.world.reviews_of(issue.id);
-                let reviews = reviews.filter(|it| field.admits("states", verdict(it.state)));
-                let reviews = reviews.map(|review| (key(0, review.id.0), review));
-                connection(field, reviews, move |review| self.review(issue, review))?
-            }
-            _ => field.unknown()?,
-        })
-    }
-
-    fn review(self, issue: &'w Issue, review: &'w Review) -> Value<'w> {
-        Value::declared(move |field| {
-            Ok(match field.name {
-                "id" => review.id.node_id().into(),
-                "fullDatabaseId" => review.id.to_string().into(),
-                "state" => verdict(review.state).into(),
-                "body" => (&review.body).into(),
-                "url" => self.world.review_url(review).into(),
-                "author" => self.account(review.author),
-                // A review cannot be edited here.
-                "editor" | "lastEditedAt" => Value::NULL,
-                "submittedAt" | "createdAt" => review.submitted_at.into(),
-                "commit" => self.git(issue.repo)?.find(review.commit),
-                "comments" => {
-                    connection(field, in_order(&review.comments), move |(_, comment)| {
-                        self.line_comment(review, comment)
-                    })?
-                }
-                _ => field.unknown()?,
-            })
-        })
-    }
-
-    fn line_comment(self, review: &'w Review, comment: &'w LineComment) -> Value<'w> {
-        Value::declared(move |field| {
-            Ok(match field.name {
-                "path" => (&comment.path).into(),
-                "line" => comment.line.into(),
-                "body" => (&comment.body).into(),
-                "author" => self.account(review.author),
-                "editor" | "lastEditedAt" => Value::NULL,
-                _ => field.unknown()?,
-            })
-        })
-    }
 }
 
 fn label(label: &Label) -> Value<'_> {
@@ -252,21 +206,5 @@ fn reason(reason: StateReason) -> &'static str {
         StateReason::Completed => "COMPLETED",
         StateReason::NotPlanned | StateReason::Duplicate => "NOT_PLANNED",
         StateReason::Reopened => "REOPENED",
-    }
-}
-
-fn verdict(state: ReviewState) -> &'static str {
-    match state {
-        ReviewState::Approved => "APPROVED",
-        ReviewState::ChangesRequested => "CHANGES_REQUESTED",
-        ReviewState::Commented => "COMMENTED",
-    }
-}
-
-fn decision(decision: ReviewDecision) -> &'static str {
-    match decision {
-        ReviewDecision::Approved => "APPROVED",
-        ReviewDecision::ChangesRequested => "CHANGES_REQUESTED",
-        ReviewDecision::ReviewRequired => "REVIEW_REQUIRED",
     }
 }

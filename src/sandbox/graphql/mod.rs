@@ -11,6 +11,7 @@ mod git;
 mod issues;
 mod mutation;
 mod projects;
+mod pulls;
 mod query;
 mod repos;
 mod value;

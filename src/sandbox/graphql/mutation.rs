@@ -10,8 +10,8 @@ use super::connection::{edge, key};
 use super::failure::{Failure, Lookup};
 use super::value::{Answer, Field, Value};
 use crate::sandbox::world::{
-    Caller, CommentId, FieldId, IssueChange, IssueId, IssueState, ItemId, Level, ProjectId, RepoId,
-    Scope, StateReason, World,
+    Caller, CommentId, FieldId, IssueChange, IssueId, IssueState, ItemId, Level, ProjectId,
+    QueueEntry, RepoId, Scope, StateReason, World,
 };
 
 pub struct Mutation<'w> {
@@ -20,11 +20,14 @@ pub struct Mutation<'w> {
 }
 
 /// What a mutation made or changed.
-#[derive(Clone, Copy)]
 enum Subject {
     Item(ItemId),
     Issue(IssueId),
     Comment(CommentId),
+    /// An issue, and its sub-issue or blocker.
+    Related(IssueId, IssueId),
+    /// A place in the queue and its entry, which may have left by now.
+    Entry((usize, QueueEntry)),
 }
 
 struct Payload<'a, 'w> {
@@ -114,6 +117,31 @@ fn apply(world: &mut World, ask: Input<'_>) -> Result<Subject, Failure> {
             world.set_draft(caller, pull, input.name == "convertPullRequestToDraft")?;
             Subject::Issue(pull)
         }
+        "enqueuePullRequest" => {
+            let pull = ask.issue(world, "pullRequestId", Some(Scope::PullRequests))?;
+            Subject::Entry(world.enqueue_pull(caller, pull, input.oid("expectedHeadOid")?)?)
+        }
+        "dequeuePullRequest" => {
+            let pull = ask.issue(world, "id", Some(Scope::PullRequests))?;
+            Subject::Entry(world.dequeue_pull(caller, pull)?)
+        }
+        "addSubIssue" => {
+            let parent = ask.issue(world, "issueId", Some(Scope::Issues))?;
+            let child = ask.issue(world, "subIssueId", Some(Scope::Issues))?;
+            world.add_sub_issue(
+                caller,
+                parent,
+                child,
+                input.flag("replaceParent") == Some(true),
+            )?;
+            Subject::Related(parent, child)
+        }
+        "addBlockedBy" => {
+            let issue = ask.issue(world, "issueId", Some(Scope::Issues))?;
+            let blocker = ask.issue(world, "blockingIssueId", Some(Scope::Issues))?;
+            world.add_blocked_by(caller, issue, blocker)?;
+            Subject::Related(issue, blocker)
+        }
         _ => input.unknown()?,
     })
 }
@@ -191,12 +219,16 @@ impl Payload<'_, '_> {
     fn answer(&self, field: Field<'_>) -> Answer<'_> {
         let (world, caller): (&World, _) = (&self.world, self.caller);
         let view = View { world, caller };
-        Ok(match (field.name, self.subject) {
+        Ok(match (field.name, &self.subject) {
             ("clientMutationId", _) => Value::from(self.client_mutation_id),
-            ("deletedItemId", Subject::Item(item)) => item.node_id().into(),
-            (_, Subject::Item(item)) => view.item(world.item(caller, item, Level::Read)?),
-            (_, Subject::Issue(issue)) => view.issue(world.issue(caller, issue)?),
-            (name, Subject::Comment(comment)) => {
+            ("deletedItemId", &Subject::Item(item)) => item.node_id().into(),
+            (_, &Subject::Item(item)) => view.item(world.item(caller, item, Level::Read)?),
+            (_, Subject::Entry((position, entry))) => view.queue_entry(*position, entry),
+            ("issue", &Subject::Related(issue, _))
+            | (_, &(Subject::Related(_, issue) | Subject::Issue(issue))) => {
+                view.issue(world.issue(caller, issue)?)
+            }
+            (name, &Subject::Comment(comment)) => {
                 let comment = world.comment(caller, comment)?;
                 match name {
                     "subject" => view.issue(world.issue(caller, comment.issue)?),

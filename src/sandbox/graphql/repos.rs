@@ -5,7 +5,7 @@ use super::connection::{connection, key};
 use super::failure::Lookup;
 use super::issues::state;
 use super::value::{Answer, Field, Value};
-use crate::sandbox::world::{Error, Issue, Level, Repo, Scope};
+use crate::sandbox::world::{Error, Issue, Level, MergeMethod, Repo, Scope};
 
 impl<'w> View<'w> {
     pub(super) fn repo_named(self, owner: &str, name: &str) -> Answer<'w> {
@@ -34,6 +34,9 @@ impl<'w> View<'w> {
                 "isPrivate" => repo.private.into(),
                 "isArchived" => repo.archived.into(),
                 "hasIssuesEnabled" => true.into(),
+                "mergeCommitAllowed" => repo.merge_methods.contains(&MergeMethod::Merge).into(),
+                "squashMergeAllowed" => repo.merge_methods.contains(&MergeMethod::Squash).into(),
+                "rebaseMergeAllowed" => repo.merge_methods.contains(&MergeMethod::Rebase).into(),
                 "defaultBranchRef" => self.git(repo.id)?.reference(&repo.default_branch),
                 "ref" => self.git(repo.id)?.reference(field.required("qualifiedName")),
                 "object" => self.git(repo.id)?.named_by(field)?,

@@ -175,6 +175,14 @@ impl<'q> Field<'q> {
         self.argument(name).map(parse).transpose()
     }
 
+    pub fn oid(self, name: &str) -> Result<Option<git2::Oid>, Failure> {
+        let parse = |value: &JsonValue| {
+            let oid = value.as_str().filter(|oid| oid.len() == 40).and_then(|oid| oid.parse().ok());
+            oid.ok_or_else(|| Failure::unprocessable(format!("{value} is not a GitObjectID.")))
+        };
+        self.argument(name).map(parse).transpose()
+    }
+
     /// The answer for a field that the schema declares and no resolver knows.
     pub fn unknown<T>(self) -> Result<T, Failure> {
         Err(Failure::new("INTERNAL", format!("The sandbox has no resolver for `{}`.", self.name)))

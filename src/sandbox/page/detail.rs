@@ -195,6 +195,7 @@ fn posts(world: &State, issue: &Issue) -> Vec<Post> {
             ReviewState::Approved => Badge::new(Tone::Pass, "approved"),
             ReviewState::ChangesRequested => Badge::new(Tone::Fail, "requested changes"),
             ReviewState::Commented => Badge::new(Tone::Quiet, "reviewed"),
+            ReviewState::Dismissed => Badge::new(Tone::Quiet, "dismissed"),
         };
         let anchor = format!("pullrequestreview-{}", it.id);
         post(anchor, it.author, it.submitted_at, &it.body, Some(badge))

@@ -11,7 +11,7 @@ use super::call::{Answer, Call, created, no_content, on};
 use crate::sandbox::Sandbox;
 use crate::sandbox::shapes::{accounts, repos};
 use crate::sandbox::world::{
-    Account, Caller, Error, Installation, InstallationId, Permissions, RepoId, Result, World,
+    Account, Caller, Error, Installation, InstallationId, Level, Permissions, RepoId, Result, World,
 };
 
 pub fn routes() -> Router<Sandbox> {
@@ -27,6 +27,18 @@ pub fn routes() -> Router<Sandbox> {
         .route("/user", get(on(viewer)))
         .route("/users/{login}", get(on(user)))
         .route("/orgs/{login}", get(on(organization)))
+        .route("/orgs/{login}/teams/{slug}/memberships/{user}", get(on(team_membership)))
+}
+
+fn team_membership(world: &mut World, call: &Call) -> Answer {
+    let (org, user) =
+        (world.account_named(call.text("login"))?, world.account_named(call.text("user"))?);
+    let slug = call.text("slug");
+    world.team_membership(call.caller, org.id, slug, user.id)?;
+    let url = format!("{}/orgs/{}/teams/{slug}/memberships/{}", world.url, org.login, user.login);
+    // An organisation's owners maintain every team that they are in.
+    let is_owner = world.membership(org.id, user.id) == Some(Level::Admin);
+    call.found(json!({ "url": url, "role": if is_owner { "maintainer" } else { "member" }, "state": "active" }))
 }
 
 fn require_jwt(call: &Call) -> Result<()> {

@@ -7,6 +7,7 @@ use git2::{Commit, Oid};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::branches::{protect, protected_branch, shown, unprotect};
 use super::call::{Answer, Call, created, on, updated};
 use super::git::{decode, encoded};
 use crate::sandbox::Sandbox;
@@ -25,7 +26,7 @@ pub fn routes() -> Router<Sandbox> {
         .route("/contents/", get(on(contents)))
         .route("/contents/{*path}", get(on(contents)).put(on(put_file)).delete(on(delete_file)))
         .route("/branches", get(on(branches)))
-        .route("/branches/{*branch}", get(on(branch)))
+        .route("/branches/{*branch}", get(on(branch)).put(on(protect)).delete(on(unprotect)))
         .route("/commits", get(on(commits)))
         .route("/commits/{*ref}", get(on(commit)))
         .route("/compare/{*range}", get(on(compare)))
@@ -119,17 +120,22 @@ fn branches(world: &mut World, call: &Call) -> Answer {
     let repo = call.reading(world, Scope::Contents)?;
     call.page(world, repo.references("refs/heads/")?, |(name, id)| {
         let commit = json!({ "sha": id.to_string(), "url": format!("{}/commits/{id}", world.repo_api_url(repo.id)) });
-        json!({ "name": name.strip_prefix("refs/heads/"), "commit": commit, "protected": false })
+        let name = name.trim_start_matches("refs/heads/");
+        json!({ "name": name, "commit": commit, "protected": repo.protections.contains_key(name) })
     })
 }
 
 fn branch(world: &mut World, call: &Call) -> Answer {
     let (repo, name) = (call.reading(world, Scope::Contents)?, call.text("branch"));
+    if repo.branch(name).is_none() && protected_branch(call).is_ok() {
+        return call.found(shown(world, call)?);
+    }
+    let protected = repo.protections.contains_key(name);
     let commit = repo.git.find_commit(repo.branch(name).ok_or(Error::NotFound)?)?;
     let url = format!("{}/branches/{name}", world.repo_api_url(repo.id));
     call.found(json!({
-        "name": name, "commit": git::commit(world, repo, &commit), "protected": false,
-        "protection": { "enabled": false }, "protection_url": format!("{url}/protection"),
+        "name": name, "commit": git::commit(world, repo, &commit), "protected": protected,
+        "protection": { "enabled": protected }, "protection_url": format!("{url}/protection"),
         "_links": { "self": url, "html": format!("{}/tree/{name}", world.repo_url(repo.id)) },
     }))
 }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod apps;
+mod branches;
 mod call;
 mod checks;
 mod comments;
@@ -9,6 +10,7 @@ mod contents;
 mod git;
 mod issues;
 mod pulls;
+mod relations;
 mod repos;
 
 use axum::response::{IntoResponse, Response};
@@ -23,7 +25,9 @@ pub(super) fn router() -> Router<Sandbox> {
     let in_repo = repos::routes()
         .merge(issues::routes())
         .merge(comments::routes())
+        .merge(relations::routes())
         .merge(pulls::routes())
+        .merge(branches::routes())
         .merge(checks::routes())
         .merge(git::routes())
         .merge(contents::routes())

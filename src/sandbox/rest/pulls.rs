@@ -2,16 +2,16 @@
 
 use axum::Router;
 use axum::response::IntoResponse;
-use axum::routing::get;
+use axum::routing::{get, put};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::{Answer, Call, created, no_content, on, sha, updated};
 use crate::sandbox::Sandbox;
-use crate::sandbox::shapes::{git, pulls};
+use crate::sandbox::shapes::{git, joined, pulls};
 use crate::sandbox::world::{
     Error, Issue, IssueChange, IssueId, LineComment, MergeMethod, MergeRequest, NewPull, Pull,
-    Result, ReviewState, Scope, World,
+    Result, Review, ReviewId, ReviewState, Scope, World,
 };
 
 const MOST_FILES: usize = 3_000;
@@ -25,6 +25,8 @@ pub fn routes() -> Router<Sandbox> {
         .route("/pulls/{number}/commits", get(on(commits)))
         .route("/pulls/{number}/merge", get(on(is_merged)).put(on(merge)))
         .route("/pulls/{number}/reviews", get(on(reviews)).post(on(review)))
+        .route("/pulls/{number}/reviews/{id}/comments", get(on(review_comments)))
+        .route("/pulls/{number}/reviews/{id}/dismissals", put(on(dismiss)))
         .route("/pulls/{number}/comments", get(on(line_comments)))
 }
 
@@ -120,21 +122,12 @@ fn merge(world: &mut World, call: &Call) -> Answer {
     #[derive(Default, Deserialize)]
     struct Body {
         sha: Option<String>,
-        merge_method: Option<String>,
+        merge_method: Option<MergeMethod>,
         commit_title: Option<String>,
         commit_message: Option<String>,
     }
     let (id, body) = (named(world, call)?.0.id, call.body::<Option<Body>>()?.unwrap_or_default());
-    let method = match body.merge_method.as_deref() {
-        None | Some("merge") => MergeMethod::Merge,
-        Some("squash") => MergeMethod::Squash,
-        Some("rebase") => {
-            return Err(Error::NotAllowed(
-                "Rebase merges are not allowed on this repository.".into(),
-            ));
-        }
-        Some(_) => return Err(Error::invalid("merge_method must be merge, squash or rebase")),
-    };
+    let method = body.merge_method.unwrap_or_default();
     let sha = body.sha.as_deref().map(sha).transpose()?;
     let request =
         MergeRequest { method, sha, title: body.commit_title, message: body.commit_message };
@@ -171,4 +164,36 @@ fn line_comments(world: &mut World, call: &Call) -> Answer {
     call.page(world, comments, |(review, (id, comment))| {
         pulls::line_comment(world, review, *id, comment)
     })
+}
+
+fn named_review<'w>(world: &'w World, call: &Call) -> Result<&'w Review> {
+    let id = ReviewId(call.number("id")?);
+    world.reviews_of(named(world, call)?.0.id).find(|it| it.id == id).ok_or(Error::NotFound)
+}
+
+/// These have the older shape, as in GitHub's published example: a `position` in the diff, and no `line`.
+fn review_comments(world: &mut World, call: &Call) -> Answer {
+    let ((issue, pull), review) = (named(world, call)?, named_review(world, call)?);
+    let files = world.repos[&issue.repo].diff(Some(pull.base_sha), review.commit)?;
+    call.page(world, &review.comments, |(id, comment)| {
+        let file = files.iter().find(|file| file.path == comment.path);
+        let position =
+            file.zip(comment.line).and_then(|(file, line)| file.position(line)).unwrap_or(1);
+        let place = json!({ "position": position, "original_position": position });
+        let lineless = LineComment { line: None, ..comment.clone() };
+        joined([pulls::line_comment(world, review, *id, &lineless), place])
+    })
+}
+
+fn dismiss(world: &mut World, call: &Call) -> Answer {
+    #[derive(Deserialize)]
+    struct Body {
+        message: String,
+    }
+    let (id, Body { message }) = (named_review(world, call)?.id, call.body()?);
+    if message.trim().is_empty() {
+        return Err(Error::invalid("A message is required to dismiss a pull request review."));
+    }
+    world.dismiss_review(call.caller, id)?;
+    updated(pulls::review(world, &world.reviews[&id]))
 }

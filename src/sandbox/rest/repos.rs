@@ -7,7 +7,7 @@ use serde_json::json;
 use super::call::{Answer, Call, no_content, on};
 use crate::sandbox::Sandbox;
 use crate::sandbox::shapes::{accounts, joined, repos};
-use crate::sandbox::world::{Caller, Error, Level, Repo, Result, Scope, World};
+use crate::sandbox::world::{Caller, Error, Level, MergeMethod, Repo, Result, Scope, World};
 
 pub fn routes() -> Router<Sandbox> {
     Router::new()
@@ -21,7 +21,12 @@ pub fn routes() -> Router<Sandbox> {
 fn repository(world: &mut World, call: &Call) -> Answer {
     let repo = call.repo(world)?;
     let permissions = accounts::role_permissions(world.role(repo, call.caller.account()));
-    let fields = json!({ "network_count": 0, "subscribers_count": 0, "permissions": permissions });
+    let allows = |method| repo.merge_methods.contains(&method);
+    let fields = json!({
+        "network_count": 0, "subscribers_count": 0, "permissions": permissions,
+        "allow_merge_commit": allows(MergeMethod::Merge), "allow_squash_merge": allows(MergeMethod::Squash),
+        "allow_rebase_merge": allows(MergeMethod::Rebase),
+    });
     call.found(joined([repos::repository(world, repo.id), fields]))
 }
 

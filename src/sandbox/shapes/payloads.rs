@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::accounts::{self, user};
 use super::{actions, checks, git, issues, joined, pulls, repos};
 use crate::sandbox::world::{
-    AccountId, Error, Event, Installation, IssueId, Repo, RepoId, Result, Scope, State,
+    AccountId, Error, Event, Installation, IssueId, Relation, RelationKind, Repo, RepoId, Result,
+    ReviewState, Scope, State,
 };
 
 const MOST_PUSHED_COMMITS: usize = 2_048;
@@ -59,6 +60,7 @@ fn envelope(state: &State, event: &Event) -> Option<Value> {
         Event::Run { run, .. } => in_repo(state.runs[run].repo, Scope::Actions),
         Event::Issue { issue, .. }
         | Event::Label { issue, .. }
+        | Event::Relation { subject: issue, .. }
         | Event::Transfer { from: issue, .. } => on_issue(issue),
         Event::Comment { comment, .. } => on_issue(&state.comments[comment].issue),
         Event::Review { review } => on_issue(&state.reviews[review].pull),
@@ -111,18 +113,19 @@ fn content(state: &State, sender: AccountId, event: Event) -> Result<Content> {
             let fields = json!({ "issue": issue(comment.issue), "comment": issues::comment(state, comment) });
             ("issue_comment", Some(action), joined([fields, extra]))
         }
+        Event::Relation { relation, added, subject } => {
+            about_relation(state, relation, added, subject)
+        }
         Event::Review { review } => {
             let review = &state.reviews[&review];
             let issue = &state.issues[&review.pull];
             let pull = pulls::simple(state, issue, issue.pull.as_ref().ok_or(Error::NotFound)?);
+            let action =
+                if review.state == ReviewState::Dismissed { "dismissed" } else { "submitted" };
             let mut review = pulls::review(state, review);
             // REST has the state in capitals; the webhook does not.
             review["state"] = review["state"].as_str().map(str::to_lowercase).into();
-            (
-                "pull_request_review",
-                Some("submitted"),
-                json!({ "review": review, "pull_request": pull }),
-            )
+            ("pull_request_review", Some(action), json!({ "review": review, "pull_request": pull }))
         }
         Event::Item { action, item, extra } => {
             let fields = json!({ "projects_v2_item": issues::item(state, &state.items[&item]) });
@@ -165,6 +168,33 @@ fn about_issue(state: &State, action: &'static str, id: IssueId, extra: Value) -
         ),
     };
     Ok((name, Some(action), joined([fields, extra])))
+}
+
+fn about_relation(state: &State, relation: Relation, added: bool, subject: IssueId) -> Content {
+    let (event, names, actions) = match relation.kind {
+        RelationKind::SubIssue => (
+            "sub_issues",
+            ["parent_issue", "sub_issue"],
+            [
+                ["sub_issue_removed", "sub_issue_added"],
+                ["parent_issue_removed", "parent_issue_added"],
+            ],
+        ),
+        RelationKind::BlockedBy => (
+            "issue_dependencies",
+            ["blocked_issue", "blocking_issue"],
+            [["blocked_by_removed", "blocked_by_added"], ["blocking_removed", "blocking_added"]],
+        ),
+    };
+    let mut fields = json!({});
+    for (name, id) in names.into_iter().zip([relation.issue, relation.other]) {
+        fields[name] = issues::issue(state, &state.issues[&id]);
+        fields[format!("{name}_id")] = json!(id);
+        if id != subject {
+            fields[format!("{name}_repo")] = repos::repository(state, state.issues[&id].repo);
+        }
+    }
+    (event, Some(actions[usize::from(subject == relation.other)][usize::from(added)]), fields)
 }
 
 fn push(state: &State, repo: &Repo, before: Option<Oid>, after: Option<Oid>) -> Result<Value> {

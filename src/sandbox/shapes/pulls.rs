@@ -54,20 +54,11 @@ pub fn simple(state: &State, issue: &Issue, pull: &Pull) -> Value {
 pub fn full(state: &State, issue: &Issue, pull: &Pull) -> Result<Value> {
     let repo = &state.repos[&issue.repo];
     let files = repo.diff(Some(pull.base_sha), pull.head_sha)?;
-    let mergeable = issue
-        .is_open()
-        .then(|| state.merged_tree(repo.id, pull))
-        .transpose()?
-        .map(|tree| tree.is_some());
-    let mergeable_state = match mergeable {
-        None => "unknown",
-        Some(false) => "dirty",
-        Some(true) if pull.draft => "draft",
-        Some(true) => "clean",
-    };
+    let merge_state = state.merge_state(issue, pull)?;
     let fields = json!({
         "merged": pull.merged.is_some(), "merged_by": pull.merged.map(|it| user(state, it.stamp.by)),
-        "mergeable": mergeable, "mergeable_state": mergeable_state, "maintainer_can_modify": false,
+        "mergeable": merge_state.mergeable(), "mergeable_state": merge_state.name(),
+        "maintainer_can_modify": false,
         "comments": issue.comments.len(),
         "review_comments": state.reviews_of(issue.id).map(|review| review.comments.len()).sum::<usize>(),
         "commits": repo.commits_between(Some(pull.base_sha), pull.head_sha)?.len(), "changed_files": files.len(),

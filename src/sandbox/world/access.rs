@@ -57,7 +57,7 @@ impl Caller {
         }
     }
 
-    fn refusal(self, level: Level) -> Error {
+    pub(super) fn refusal(self, level: Level) -> Error {
         match (self, level) {
             (Self::Anonymous, _) => Error::Unauthorized("Requires authentication".into()),
             (Self::User(_), Level::Admin) => {

@@ -50,6 +50,13 @@ pub enum Event {
         comment: CommentId,
         extra: Value,
     },
+    /// One of a pair: each of the two issues is the `subject` of one.
+    Relation {
+        relation: super::Relation,
+        added: bool,
+        subject: IssueId,
+    },
+    /// Submitted or dismissed, as its state says.
     Review {
         review: ReviewId,
     },
@@ -97,7 +104,20 @@ impl World {
     }
 
     /// Call it while the subject still exists: the payload is made at once.
+    /// The merge queue hears of checks in this way, as any listener does.
     pub(super) fn emit(&mut self, sender: Caller, event: Event) {
+        let checked = match &event {
+            Event::CheckRun { action: "completed", check } => Some(self.check_runs[check].repo),
+            Event::Status { status } => Some(self.statuses[status].repo),
+            _ => None,
+        };
+        self.deliver(sender, event);
+        if let Some(Err(error)) = checked.map(|repo| self.advance_queue(repo)) {
+            tracing::error!(%error, "the merge queue could not move");
+        }
+    }
+
+    fn deliver(&mut self, sender: Caller, event: Event) {
         self.changed();
         self.send(sender, event.clone());
         if let Err(error) = self.trigger_workflows(sender, &event) {

@@ -66,6 +66,7 @@ ids! {
     CommentId "IC" LARGE,
     ReviewId "PRR" LARGE,
     ReviewCommentId "PRRC" LARGE,
+    QueueEntryId "MQE" LARGE,
     ProjectId "PVT" SMALL,
     FieldId "PVTSSF" SMALL,
     ItemId "PVTI" LARGE,

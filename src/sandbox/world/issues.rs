@@ -251,7 +251,11 @@ impl World {
         if let Some(earlier) = earlier_body {
             self.on_body_written(id, &earlier)?;
         }
-        change.state.map_or(Ok(()), |state| self.set_state(caller, id, state, change.state_reason))
+        change
+            .state
+            .map(|state| self.set_state(caller, id, state, change.state_reason))
+            .transpose()?;
+        self.advance_queue(self.issues[&id].repo)
     }
 
     pub fn close_issue(&mut self, caller: Caller, id: IssueId) -> Result<()> {
@@ -305,6 +309,7 @@ impl World {
         for item in self.items_of(id).map(|item| item.id).collect::<Vec<_>>() {
             self.remove_item(caller, item);
         }
+        self.carry_relations(id, None);
         self.state.comments.retain(|_, comment| comment.issue != id);
         self.state.issues.remove(&id);
         find_mut(&mut self.state.repos, repo)?.numbers.insert(number, Numbered::Deleted);
@@ -342,6 +347,7 @@ impl World {
         for item in self.state.items.values_mut().filter(|item| item.issue() == Some(id)) {
             item.content = Content::Issue(to);
         }
+        self.carry_relations(id, Some(to));
         self.emit(caller, Event::Transfer { from: id, to });
         self.state.issues.remove(&id);
         Ok(to)

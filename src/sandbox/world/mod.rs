@@ -12,17 +12,21 @@ mod ids;
 mod issues;
 mod jobs;
 mod labels;
+mod merges;
 mod objects;
 mod projects;
 mod protection;
 mod pulls;
+mod queue;
 mod refs;
+mod relations;
 mod repos;
 mod reviews;
 mod runs;
+mod teams;
 mod triggers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
 use jiff::Timestamp;
@@ -31,8 +35,8 @@ use tokio::sync::watch;
 
 pub use self::{
     access::*, accounts::*, automation::*, comments::*, error::*, events::*, ids::*, issues::*,
-    jobs::*, labels::*, objects::*, projects::*, protection::*, pulls::*, refs::*, repos::*,
-    reviews::*, runs::*,
+    jobs::*, labels::*, merges::*, objects::*, projects::*, protection::*, pulls::*, queue::*,
+    refs::*, relations::*, repos::*, reviews::*, runs::*,
 };
 pub use self::{checks::*, triggers::*};
 use super::faults::Dice;
@@ -44,12 +48,15 @@ pub struct State {
     /// Where the API, git and the page are served, without a final slash.
     pub url: String,
     pub accounts: BTreeMap<AccountId, Account>,
+    /// The people of each team, by its organisation and its slug.
+    pub teams: BTreeMap<(AccountId, String), BTreeSet<AccountId>>,
     pub installations: BTreeMap<InstallationId, Installation>,
     pub tokens: BTreeMap<TokenId, Token>,
     pub repos: BTreeMap<RepoId, Repo>,
     pub labels: BTreeMap<LabelId, Label>,
     /// Issues and pull requests, which share their numbers and comments.
     pub issues: BTreeMap<IssueId, Issue>,
+    pub relations: Vec<Relation>,
     pub comments: BTreeMap<CommentId, Comment>,
     pub reviews: BTreeMap<ReviewId, Review>,
     pub projects: BTreeMap<ProjectId, Project>,

@@ -55,6 +55,21 @@ impl FileDiff {
     pub fn patch(&self) -> Option<&str> {
         self.text.find("\n@@").map(|start| self.text[start + 1..].trim_end_matches('\n'))
     }
+
+    /// How far below the first hunk's header a line of the new file is, if the hunks show it.
+    pub fn position(&self, line: u64) -> Option<usize> {
+        let mut next = 0;
+        self.patch()?.lines().position(|text| {
+            if text.starts_with("@@") {
+                let start = text.split('+').nth(1).and_then(|rest| rest.split([',', ' ']).next());
+                next = start.and_then(|start| start.parse().ok()).unwrap_or(0);
+            } else if text.starts_with([' ', '+']) {
+                next += 1;
+                return next - 1 == line;
+            }
+            false
+        })
+    }
 }
 
 impl Repo {
@@ -268,7 +283,7 @@ impl World {
         let parent = found.branch(branch).or_else(|| found.head());
         let tree = self.create_tree(caller, repo, parent, changes)?;
         let commit = self.create_commit(caller, repo, message, tree, parent.as_slice())?;
-        self.move_ref(caller, repo, &format!("refs/heads/{branch}"), Some(commit))?;
+        self.commit_to_branch(caller, repo, branch, commit)?;
         Ok(commit)
     }
 

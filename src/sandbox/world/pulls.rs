@@ -1,8 +1,7 @@
-//! Pull requests: opening, following their branches, drafts and merging.
+//! Pull requests: opening, following their branches, drafts, and what a merge closes.
 //! A pull request is an [`Issue`] with a [`Pull`], and verbs name it by its [`IssueId`].
 
 use git2::Oid;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
@@ -42,23 +41,6 @@ pub struct NewPull {
     pub draft: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum MergeMethod {
-    #[default]
-    Merge,
-    Squash,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct MergeRequest {
-    pub method: MergeMethod,
-    /// Merge only if the head is still this commit.
-    pub sha: Option<Oid>,
-    pub title: Option<String>,
-    pub message: Option<String>,
-}
-
 fn refusal(message: String) -> Error {
     Error::Validation { resource: "PullRequest", field: "base", code: "custom", message }
 }
@@ -82,13 +64,7 @@ impl State {
 
     /// The tree that merging would give; `None` if the branches conflict.
     pub fn merged_tree(&self, repo: RepoId, pull: &Pull) -> Result<Option<Oid>> {
-        let git = &self.repos[&repo].git;
-        let mut index = git.merge_commits(
-            &git.find_commit(pull.base_sha)?,
-            &git.find_commit(pull.head_sha)?,
-            None,
-        )?;
-        Ok(if index.has_conflicts() { None } else { Some(index.write_tree_to(git)?) })
+        self.repos[&repo].merge_tree(pull.base_sha, pull.head_sha)
     }
 
     /// The commits of `head` and `base`, if a pull request may be open between them.
@@ -158,7 +134,7 @@ impl World {
                 extra: json!({ "changes": { "base": from } }),
             },
         );
-        Ok(())
+        self.advance_queue(self.issues[&id].repo)
     }
 
     /// A token needs `contents: write` for this as well.
@@ -174,53 +150,10 @@ impl World {
             let action = if draft { "converted_to_draft" } else { "ready_for_review" };
             self.emit(caller, Event::Issue { action, issue: id, extra: Value::Null });
         }
-        Ok(())
+        self.advance_queue(self.issues[&id].repo)
     }
 
-    /// Merges and gives the base branch's new commit.
-    pub fn merge_pull(
-        &mut self,
-        caller: Caller,
-        id: IssueId,
-        request: MergeRequest,
-    ) -> Result<Oid> {
-        let (issue, pull) = self.pull(caller, id)?;
-        let repo = self.allow(caller, issue.repo, Scope::Contents, Level::Write)?;
-        if pull.draft {
-            return Err(Error::NotAllowed("Pull Request is still a draft".into()));
-        }
-        if request.sha.is_some_and(|sha| sha != pull.head_sha) {
-            return Err(Error::Conflict(
-                "Head branch was modified. Review and try the merge again.".into(),
-            ));
-        }
-        let tree = self.merged_tree(repo.id, pull)?.filter(|_| issue.is_open());
-        let tree = tree.ok_or_else(|| Error::NotAllowed("Pull Request is not mergeable".into()))?;
-        let (title, message, parents) = match request.method {
-            MergeMethod::Squash => {
-                (format!("{} (#{})", issue.title, issue.number), "", vec![pull.base_sha])
-            }
-            MergeMethod::Merge => {
-                let owner = &self.accounts[&repo.owner].login;
-                let title =
-                    format!("Merge pull request #{} from {owner}/{}", issue.number, pull.head);
-                (title, issue.title.as_str(), vec![pull.base_sha, pull.head_sha])
-            }
-        };
-        let message = format!(
-            "{}\n\n{}",
-            request.title.unwrap_or(title),
-            request.message.as_deref().unwrap_or(message)
-        );
-        let (repo, base) = (repo.id, format!("refs/heads/{}", pull.base));
-        let commit = self.create_commit(caller, repo, message.trim_end(), tree, &parents)?;
-        self.allow_ref(caller, repo, &base, Some(commit))?;
-        self.mark_merged(caller, id, commit)?;
-        self.move_ref(caller, repo, &base, Some(commit))?;
-        Ok(commit)
-    }
-
-    fn mark_merged(&mut self, caller: Caller, id: IssueId, commit: Oid) -> Result<()> {
+    pub(super) fn mark_merged(&mut self, caller: Caller, id: IssueId, commit: Oid) -> Result<()> {
         let stamp = self.stamp(caller);
         let pull = self.touch_pull(id)?;
         pull.merged = Some(Merge { commit, stamp });
@@ -230,7 +163,7 @@ impl World {
         if base == self.repos[&repo].default_branch {
             for number in closed_by(&body) {
                 if let Ok(issue @ Issue { pull: None, .. }) =
-                    self.issue_numbered(caller, repo, number)
+                    self.issue_numbered(Caller::User(self.repos[&repo].owner), repo, number)
                 {
                     self.set_state(caller, issue.id, IssueState::Closed, None)?;
                 }
@@ -255,6 +188,7 @@ impl World {
                 None => self.set_state(caller, id, IssueState::Closed, None)?,
                 Some(tip) if pull.head == branch => {
                     self.set_head(id, tip)?;
+                    self.dismiss_stale_reviews(caller, id)?;
                     let extra =
                         json!({ "before": pull.head_sha.to_string(), "after": tip.to_string() });
                     self.emit(caller, Event::Issue { action: "synchronize", issue: id, extra });
@@ -268,7 +202,7 @@ impl World {
                 }
             }
         }
-        Ok(())
+        self.advance_queue(repo)
     }
 
     /// Catches a closed pull request up with its branches, or says why it cannot be reopened.

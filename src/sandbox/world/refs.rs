@@ -147,7 +147,38 @@ impl World {
         if after.is_some_and(|id| found.git.find_object(id, kind).is_err()) {
             return Err(Error::invalid("Object does not exist"));
         }
-        let before = self.allow_ref(caller, repo, name, after)?.reference(name);
+        self.allow_ref(caller, repo, name, after)?;
+        if let Some(refusal) = self.update_refusal(caller, repo, name, after) {
+            return Err(Error::Invalid(refusal));
+        }
+        self.write_ref(caller, repo, name, after)
+    }
+
+    /// As [`Self::move_ref`] for a commit that GitHub has made, where protection refuses with a 409.
+    pub(super) fn commit_to_branch(
+        &mut self,
+        caller: Caller,
+        repo: RepoId,
+        branch: &str,
+        commit: Oid,
+    ) -> Result<()> {
+        let name = format!("refs/heads/{branch}");
+        match self.update_refusal(caller, repo, &name, Some(commit)) {
+            Some(refusal) => Err(Error::Conflict(refusal)),
+            None => self.move_ref(caller, repo, &name, Some(commit)),
+        }
+    }
+
+    /// Moves a ref with no questions asked.
+    pub(super) fn write_ref(
+        &mut self,
+        caller: Caller,
+        repo: RepoId,
+        name: &str,
+        after: Option<Oid>,
+    ) -> Result<()> {
+        let found = find(&self.repos, repo)?;
+        let before = found.reference(name);
         let written = match after {
             Some(id) => found.git.reference(name, id, true, "").map(drop),
             None => found.git.find_reference(name)?.delete(),

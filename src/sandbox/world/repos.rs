@@ -8,8 +8,8 @@ use git2::{Oid, Repository, RepositoryInitOptions};
 use jiff::Timestamp;
 
 use super::{
-    ADMIN, AccountId, Caller, Error, Event, IssueId, Level, RepoId, Result, Scope, State, World,
-    find, find_mut,
+    ADMIN, AccountId, Caller, Error, Event, IssueId, Level, MergeMethod, MergeQueue, Protection,
+    RepoId, Result, Scope, State, World, find, find_mut,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,9 @@ pub struct Repo {
     /// Roles beyond those that the owner's members have.
     pub collaborators: BTreeMap<AccountId, Level>,
     /// By branch name.
-    pub protections: BTreeMap<String, super::Protection>,
+    pub protections: BTreeMap<String, Protection>,
+    pub merge_methods: Vec<MergeMethod>,
+    pub queue: MergeQueue,
     /// Every number given out so far.
     pub numbers: BTreeMap<u64, Numbered>,
     pub created_at: Timestamp,
@@ -107,6 +109,8 @@ impl World {
             default_branch: "main".into(),
             collaborators: BTreeMap::new(),
             protections: BTreeMap::new(),
+            merge_methods: vec![MergeMethod::Merge, MergeMethod::Squash, MergeMethod::Rebase],
+            queue: MergeQueue::default(),
             numbers: BTreeMap::new(),
             created_at: self.now(),
             pushed_at: self.now(),

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{check_length, check_present};
 use super::{
-    AccountId, Caller, Error, Event, IssueId, MOST_BODY_CHARACTERS, Result, ReviewCommentId,
-    ReviewId, Scope, State, World,
+    AccountId, Caller, Error, Event, IssueId, Level, MOST_BODY_CHARACTERS, Result, ReviewCommentId,
+    ReviewId, Scope, State, World, find, find_mut,
 };
 
 #[derive(Clone, Debug)]
@@ -32,6 +32,8 @@ pub enum ReviewState {
     ChangesRequested,
     #[serde(rename(deserialize = "COMMENT"))]
     Commented,
+    #[serde(skip_deserializing)]
+    Dismissed,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -65,6 +67,9 @@ impl World {
         let (issue, found) = self.pull(caller, pull)?;
         self.allow_taking_part(caller, issue.repo, Scope::PullRequests)?;
         let (author, commit) = (caller.account(), found.head_sha);
+        if state == ReviewState::Dismissed {
+            return Err(Error::invalid("A review cannot be submitted as dismissed"));
+        }
         if author == issue.author && state != ReviewState::Commented {
             let verb =
                 if state == ReviewState::Approved { "approve" } else { "request changes on" };
@@ -93,6 +98,39 @@ impl World {
         self.state.reviews.insert(id, review);
         self.touch(pull)?;
         self.emit(caller, Event::Review { review: id });
+        self.advance_queue(self.issues[&pull].repo)?;
         Ok(id)
+    }
+
+    /// Takes back an approval or a request for changes. The review and its comments stay.
+    pub fn dismiss_review(&mut self, caller: Caller, id: ReviewId) -> Result<()> {
+        let review = find(&self.reviews, id)?;
+        let repo = self.pull(caller, review.pull)?.0.repo;
+        self.allow(caller, repo, Scope::PullRequests, Level::Write)?;
+        if matches!(review.state, ReviewState::Commented | ReviewState::Dismissed) {
+            let state = format!("{:?}", review.state).to_lowercase();
+            return Err(Error::invalid(format!("Can not dismiss a {state} pull request review")));
+        }
+        self.mark_dismissed(caller, id)?;
+        self.advance_queue(repo)
+    }
+
+    /// Call it when a pull request's head has moved.
+    pub(super) fn dismiss_stale_reviews(&mut self, caller: Caller, id: IssueId) -> Result<()> {
+        let issue = &self.issues[&id];
+        let rules = issue.pull.as_ref().and_then(|pull| self.protection(issue.repo, &pull.base));
+        if !rules.is_some_and(|rules| rules.dismiss_stale) {
+            return Ok(());
+        }
+        let approvals = self.reviews_of(id).filter(|it| it.state == ReviewState::Approved);
+        let approvals: Vec<_> = approvals.map(|review| review.id).collect();
+        approvals.into_iter().try_for_each(|review| self.mark_dismissed(caller, review))
+    }
+
+    fn mark_dismissed(&mut self, caller: Caller, id: ReviewId) -> Result<()> {
+        find_mut(&mut self.state.reviews, id)?.state = ReviewState::Dismissed;
+        self.touch(self.reviews[&id].pull)?;
+        self.emit(caller, Event::Review { review: id });
+        Ok(())
     }
 }
