@@ -9,6 +9,7 @@ mod properties;
 mod runner;
 mod sandbox_faults;
 mod sandbox_graphql;
+mod sandbox_merging;
 mod sandbox_rest;
 mod shop;
 mod simulation;

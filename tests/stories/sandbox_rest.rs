@@ -58,7 +58,7 @@ impl Site {
         Self { sandbox, repo, installation, app, writer }
     }
 
-    fn token(&self, user: Caller) -> String {
+    pub fn token(&self, user: Caller) -> String {
         self.sandbox.world().user_token(user)
     }
 

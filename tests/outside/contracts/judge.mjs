@@ -128,7 +128,7 @@ const routes = Object.entries(description.paths ?? {})
       `(?<${name.replaceAll("-", "_")}>${parameters.find((it) => it.name === name)?.["x-multi-segment"] ? ".+" : "[^/]+"})`;
     return { ...route, parameters, pattern: new RegExp(`^${route.path.replace(/\{(.+?)\}/g, group)}$`) };
   })
-  .sort((a, b) => a.path.split("{").length - b.path.split("{").length);
+  .sort((a, b) => a.path.split("{").length - b.path.split("{").length || b.path.length - a.path.length);
 
 function parameterBreaches({ parameters, pattern }, url) {
   const inPath = Object.entries(url.pathname.match(pattern).groups ?? {});

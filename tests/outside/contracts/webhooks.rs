@@ -11,13 +11,16 @@ const SENT: &[(&str, &str)] = &[
     ("installation", "created deleted new_permissions_accepted"),
     ("installation_repositories", "added removed"),
     ("issue_comment", "created deleted edited"),
+    ("issue_dependencies", "blocked_by_added blocked_by_removed blocking_added blocking_removed"),
     ("issues", "closed deleted edited labeled opened reopened transferred unlabeled"),
     ("member", "added edited removed"),
     ("projects_v2_item", "archived converted created deleted edited restored"),
     ("pull_request", "closed converted_to_draft edited labeled opened"),
     ("pull_request", "ready_for_review reopened synchronize unlabeled"),
-    ("pull_request_review", "submitted"),
+    ("pull_request", "dequeued enqueued"),
+    ("pull_request_review", "dismissed submitted"),
     ("push", ""),
+    ("sub_issues", "parent_issue_added parent_issue_removed sub_issue_added sub_issue_removed"),
     ("workflow_run", "completed in_progress requested"),
 ];
 

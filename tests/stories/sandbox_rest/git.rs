@@ -145,6 +145,14 @@ async fn a_push_needs_permission_and_moves_the_pull_request() {
     git("commit -am Workflow").await.unwrap();
     assert!(push(&site.app).await.unwrap_err().contains("403"));
     push(&site.writer).await.unwrap();
+
+    let rules = Some(beltline::sandbox::world::Protection::default());
+    site.sandbox.world().set_protection(ADMIN, site.repo, "topic", rules).unwrap();
+    git("commit --allow-empty -m Onward").await.unwrap();
+    push(&site.writer).await.unwrap();
+    git("commit --allow-empty --amend -m Rewritten").await.unwrap();
+    let forced = git(&format!("push --force {} topic", remote(&site, &site.writer))).await;
+    assert!(forced.unwrap_err().contains("403"));
 }
 
 #[tokio::test]
