@@ -25,6 +25,8 @@ cache-mode: read
 
 jobs:
   station:
+    # A station that names a `job` runs in that one, which you add beside this one.
+    if: ${{ !fromJSON(inputs.order || '{}').job }}
     uses: ./.github/workflows/beltline-station.yml
     permissions:
       contents: read
