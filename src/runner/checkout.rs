@@ -1,45 +1,86 @@
-//! Puts the card's commit in the workspace, with the base branch and the history that joins the two.
+//! Puts the card's commit in the workspace, with the base branch and the history that joins the two,
+//! and starts the merge that the order asks for.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::environment::GIT_IDENTITY;
 use super::git;
 use super::job::variable;
-use crate::card::{Order, branch_of};
+use crate::card::{Merging, Order, branch_of};
 
 /// Enough for most branches to reach their base, and for a useful `git log`.
 const RECENT: &str = "--depth=100";
 
 pub fn check_out(workspace: &Path, order: &Order) -> Result<()> {
-    let Order { head, base, .. } = order;
-    let is_id = head.len() == 40 && head.bytes().all(|byte| byte.is_ascii_hexdigit());
-    ensure!(is_id, "the order's `head` is not a commit's id");
+    let Order { head, base, merge, .. } = order;
+    let mut wanted = vec![head.clone()];
+    if let Some(Merging { commit, from }) = merge {
+        ensure!(from == head || from == commit, "the order's `merge.from` is neither parent");
+        wanted.push(commit.clone());
+    }
+    for id in &wanted {
+        let is_id = id.len() == 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        ensure!(is_id, "`{id}` in the order is not a commit's id");
+    }
+    let commits = wanted.join(", ");
     // Without git on its PATH, actions/checkout leaves only the files.
     if !workspace.join(".git").exists() {
         git::run(git::plain(workspace).args(["init", "--quiet"]), b"")?;
     }
     let tracking = format!("refs/remotes/origin/{base}");
-    let wanted = [head.clone(), format!("+refs/heads/{base}:{tracking}")];
+    wanted.push(format!("+refs/heads/{base}:{tracking}"));
     let fetch = |depth| {
         fetch(workspace, depth, &wanted)
-            .with_context(|| format!("cannot fetch {head} and `{base}`"))
+            .with_context(|| format!("cannot fetch {commits} and `{base}`"))
     };
     fetch(RECENT)?;
     let joined = git::attempt(git::plain(workspace).args(["merge-base", head, &tracking]), b"")?
         .status
         .success();
-    if !joined && workspace.join(".git/shallow").exists() {
+    // In a part of the history, a merge could start from the wrong ancestor.
+    if (!joined || merge.is_some()) && workspace.join(".git/shallow").exists() {
         fetch("--unshallow")?;
     }
-    let branch = branch_of(order.issue);
+    if let Some(Merging { commit, .. }) = merge {
+        // Clears away any file of the set-up action's that the merge would refuse to overwrite.
+        git::run(
+            git::plain(workspace).args(["checkout", "--quiet", "--force", "--detach", commit]),
+            b"",
+        )?;
+    }
+    let branch =
+        if order.branch.is_empty() { branch_of(order.issue) } else { order.branch.clone() };
     git::run(
         git::plain(workspace).args(["checkout", "--quiet", "--force", "-B", &branch, head]),
         b"",
     )?;
+    merge.as_ref().map_or(Ok(()), |merge| start_merge(workspace, &merge.commit))
+}
+
+fn start_merge(workspace: &Path, commit: &str) -> Result<()> {
+    let mut merge = git::plain(workspace);
+    merge.envs(GIT_IDENTITY).args(["merge", "--no-ff", "--no-commit", commit]);
+    let output = git::attempt(&mut merge, b"")?;
+    ensure!(
+        output.status.success() || !conflicts(workspace)?.is_empty(),
+        "cannot merge {commit}: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(())
+}
+
+/// The paths that the merge left in conflict. This reads the workspace's `.git`, so it is only for
+/// before the worker starts.
+pub fn conflicts(workspace: &Path) -> Result<BTreeSet<Vec<u8>>> {
+    let listing = git::run(git::plain(workspace).args(["ls-files", "-z", "--unmerged"]), b"")?;
+    let paths =
+        git::fields(&listing).filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1));
+    Ok(paths.map(<[u8]>::to_vec).collect())
 }
 
 /// The token goes in git's environment, which, unlike its arguments and its files, ends with it.

@@ -27,7 +27,7 @@ const INHERITED: &[&str] = &[
 const WITHHELD: [&str; 3] = ["GITHUB_", "ACTIONS_", "RUNNER_"];
 
 /// Lets a worker's `git commit` succeed. The App makes the commit that is kept.
-const GIT_IDENTITY: [(&str, &str); 4] = [
+pub const GIT_IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "Beltline worker"),
     ("GIT_AUTHOR_EMAIL", "worker@beltline.invalid"),
     ("GIT_COMMITTER_NAME", "Beltline worker"),

@@ -31,6 +31,11 @@ pub fn plain(directory: &Path) -> Command {
     git
 }
 
+/// The parts of what git prints with `-z`.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
 /// How git ended, well or not.
 pub fn attempt(git: &mut Command, input: &[u8]) -> Result<Output> {
     // Unlike a pipe, a file cannot fill up while git waits for its output to be read.

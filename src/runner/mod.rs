@@ -14,6 +14,7 @@ mod log;
 mod prepare;
 mod process;
 mod verdict;
+mod verify;
 mod work;
 
 pub use gate::{Claim, gate};

@@ -36,17 +36,23 @@ async fn make_ready(job: &Job) -> Result<(), Failure> {
     if issue_hash(&issue.title, &body) != order.issue_hash {
         return Err(edited("The issue"));
     }
-    let brief = Brief {
+    let mut brief = Brief {
         order: &order,
+        conflicts: Vec::new(),
         instructions,
         title: &issue.title,
         body: &body,
         comments: find(&order.comments, &comments)?,
         cause: find(&order.cause, &comments)?,
         reads: order.reads.iter().map(|cited| find(cited, &comments)).collect::<Result<_, _>>()?,
-        reporting: agents::adapter(&order.worker)?.reporting(),
+        reporting: agents::adapter(&order, &workspace)?.reporting(),
     };
     checkout::check_out(&workspace, &order)?;
+    if order.merge.is_some() {
+        let conflicts = checkout::conflicts(&workspace)?;
+        brief.conflicts =
+            conflicts.iter().map(|path| String::from_utf8_lossy(path).into()).collect();
+    }
     Ok(fs::write(job.brief(), brief.write()).context("cannot write the brief")?)
 }
 

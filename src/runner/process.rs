@@ -17,6 +17,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::environment::Variables;
+use super::failure::Failure;
+use crate::card::Fault;
 
 /// Actions kills a cancelled step after ten seconds, and the changes must be collected by then.
 const GRACE: Duration = Duration::from_secs(2);
@@ -40,6 +42,24 @@ pub enum Ended {
     Exited(ExitStatus),
     TimedOut,
     Cancelled,
+}
+
+impl Ended {
+    /// The exit status of `what`, which was given `seconds`, if it ended by itself.
+    pub fn status(self, what: &str, seconds: u64) -> Result<ExitStatus, Failure> {
+        match self {
+            Self::Exited(status) => Ok(status),
+            Self::Cancelled => Err(Failure::new(
+                None,
+                format!("The run was cancelled, and the {what} was stopped."),
+            )),
+            Self::TimedOut => {
+                let why =
+                    format!("The {what} was stopped at the run's `timeout`, after {seconds} s.");
+                Err(Failure::new(Fault::Timeout, why))
+            }
+        }
+    }
 }
 
 /// Runs the program to its end, handing each line of its output to `on_line`.

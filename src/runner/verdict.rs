@@ -1,5 +1,5 @@
-//! Reads what a worker says of its own run. It may give an outcome, a report and its usage; the rest
-//! of a result is the runner's to say.
+//! Reads what a worker says of its own run. It may give an outcome, a report, a choice and its usage;
+//! the rest of a result is the runner's to say.
 
 use std::fs;
 use std::io::ErrorKind;

@@ -4,6 +4,7 @@
 mod job;
 
 use beltline::card::{Content, Fault, Reported, RunResult};
+use beltline::sandbox::world::TreeChange;
 use serde_json::json;
 
 use self::job::Job;
@@ -11,17 +12,21 @@ use crate::model::{KEY, Model, Turn};
 use crate::tools;
 
 async fn run(model: &Model, key: &str) -> (RunResult, String) {
+    job(model, key).await.run().await
+}
+
+async fn job(model: &Model, key: &str) -> Job {
     // Fails here if the CLI is missing, before the runner would install it.
     tools::program("claude");
     let mut job = Job::new(
         json!({ "agent": { "name": "dev", "cli": "claude", "model": "claude-sonnet-4-6" } }),
-        &[],
+        &[TreeChange::file("api/README.md", "# API\n")],
     )
     .await;
     job.variables.extend([("PATH", tools::search_path()), ("ANTHROPIC_API_KEY", key.into())]);
     job.order["secrets"] = json!(["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"]);
     job.order["env"] = json!({ "ANTHROPIC_BASE_URL": model.url, "CLAUDE_CODE_MAX_RETRIES": "0" });
-    job.run().await
+    job
 }
 
 #[tokio::test]
@@ -44,6 +49,30 @@ async fn claude_edits_and_tests_unattended_and_reports_its_usage() {
     let usage = result.usage.unwrap();
     assert_eq!((usage.input_tokens, usage.output_tokens), (Some(300), Some(60)));
     assert!(usage.model.unwrap().contains("sonnet") && usage.usd.unwrap() > 0.0);
+}
+
+#[tokio::test]
+async fn claude_edits_above_its_directory_hears_from_verify_and_can_only_choose_what_is_declared() {
+    let choose = |choice| Turn::Call {
+        tool: "StructuredOutput",
+        input: json!({ "outcome": "pass", "report": "Done.", "choice": choice }),
+    };
+    let write =
+        Turn::Call { tool: "Write", input: json!({ "file_path": "../lock", "content": "1\n" }) };
+    let model = Model::start([write, choose("elsewhere"), choose("small")]).await;
+    let mut job = job(&model, KEY).await;
+    job.order["directory"] = "api".into();
+    job.order["choices"] = json!(["small", "large"]);
+    job.order["verify"] =
+        json!([{ "run": "test -e ~/seen || { touch ~/seen; echo red $((6 * 7)); false; }" }]);
+    let (result, log) = job.run().await;
+    assert_eq!(
+        (result.outcome, result.choice.as_deref()),
+        (Reported::Pass, Some("small")),
+        "{log}"
+    );
+    assert_eq!(Vec::from_iter(result.files.iter().map(|file| &file.path)), ["lock"], "{log}");
+    assert!(model.heard("red 42") && result.report.contains("on try 2 of 3"), "{log}");
 }
 
 #[tokio::test]

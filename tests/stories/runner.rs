@@ -4,6 +4,9 @@ mod brief;
 mod changes;
 mod gate;
 mod job;
+mod merges;
+mod orders;
+mod verify;
 mod workers;
 
 use std::fs;

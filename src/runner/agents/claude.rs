@@ -2,6 +2,7 @@
 //! model ignored the schema, so the verdict comes only from its structured output.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -27,6 +28,9 @@ const ARGUMENTS: [&str; 7] = [
 pub struct Claude {
     /// The model that was asked for, until Claude Code says which it uses.
     model: Option<String>,
+    choices: Vec<String>,
+    /// The repository's root, if work starts below it. Unless told, Claude Code edits only where it starts.
+    root: Option<PathBuf>,
     /// The kind of the API error in the latest message.
     error: Option<String>,
     /// The closing `result` event, or null.
@@ -34,8 +38,8 @@ pub struct Claude {
 }
 
 impl Claude {
-    pub fn new(model: Option<String>) -> Self {
-        Self { model, error: None, closing: Value::Null }
+    pub fn new(model: Option<String>, choices: Vec<String>, root: Option<PathBuf>) -> Self {
+        Self { model, choices, root, error: None, closing: Value::Null }
     }
 
     fn failure(&self) -> Failure {
@@ -80,7 +84,7 @@ impl Adapter for Claude {
     }
 
     fn invocation(&self) -> Invocation {
-        let schema = json!({
+        let mut schema = json!({
             "type": "object",
             "properties": {
                 "outcome": { "type": "string", "enum": ["pass", "fail", "blocked"] },
@@ -89,9 +93,13 @@ impl Adapter for Claude {
             "required": ["outcome", "report"],
             "additionalProperties": false,
         });
+        if !self.choices.is_empty() {
+            schema["properties"]["choice"] = json!({ "type": "string", "enum": self.choices });
+        }
         let mut arguments = Vec::from(ARGUMENTS.map(str::to_owned));
         arguments.push(format!("--json-schema={schema}"));
         arguments.extend(self.model.iter().map(|model| format!("--model={model}")));
+        arguments.extend(self.root.iter().map(|root| format!("--add-dir={}", root.display())));
         let variables = &[("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")];
         Invocation {
             program: "claude",

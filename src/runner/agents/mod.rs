@@ -5,13 +5,14 @@ mod claude;
 mod custom;
 mod script;
 
+use std::path::Path;
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
 
 use super::failure::Failure;
 use super::log::Log;
-use crate::card::{OrderedWorker, RunResult, Usage};
+use crate::card::{Order, OrderedWorker, RunResult, Usage};
 use crate::config::Cli;
 
 pub trait Adapter {
@@ -62,7 +63,7 @@ pub struct Ending {
 
 impl Invocation {
     /// Runs a script as Actions runs a `bash` step. With one stream, its output keeps its order.
-    fn bash(script: &str) -> Self {
+    pub fn bash(script: &str) -> Self {
         let arguments =
             ["--noprofile", "--norc", "-eo", "pipefail", "-c", &format!("exec 2>&1; {script}")];
         let arguments = arguments.map(str::to_owned).into();
@@ -70,11 +71,12 @@ impl Invocation {
     }
 }
 
-pub fn adapter(worker: &OrderedWorker) -> Result<Box<dyn Adapter>> {
-    Ok(match worker.clone() {
+pub fn adapter(order: &Order, workspace: &Path) -> Result<Box<dyn Adapter>> {
+    Ok(match order.worker.clone() {
         OrderedWorker::Script { run } => Box::new(script::Script { run }),
         OrderedWorker::Agent { cli: Cli::Claude, model, .. } => {
-            Box::new(claude::Claude::new(model))
+            let root = order.directory.as_ref().map(|_| workspace.to_owned());
+            Box::new(claude::Claude::new(model, order.choices.clone(), root))
         }
         OrderedWorker::Agent { cli: Cli::Custom, command, name, .. } => Box::new(custom::Custom {
             command: command.with_context(|| format!("agent `{name}` has no `command`"))?,

@@ -1,6 +1,8 @@
 //! Turns what a worker did to the working tree into a result's `files` and `tree`. A change that the
-//! App would refuse is left out here, so that the rest of the work is kept.
+//! App would refuse is left out here, so that the rest of the work is kept. A merge is handed in
+//! whole or not at all.
 
+mod merge;
 mod store;
 
 use std::collections::BTreeSet;
@@ -10,8 +12,10 @@ use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use self::merge::Merge;
 use self::store::{Difference, Staged, Store};
-use crate::card::{Change, Content, Mode, Refusal, RunResult, refusal};
+use super::checkout;
+use crate::card::{Change, Content, Mode, Order, Refusal, RunResult, refusal};
 use crate::config::CommitScope;
 
 /// In base64 this is as much as GitHub takes in one blob.
@@ -23,6 +27,7 @@ pub struct Baseline<'a> {
     scope: &'a CommitScope,
     /// What already differs from the commit, such as the set-up action's files. It is not the worker's doing.
     before: Staged,
+    merge: Option<Merge<'a>>,
 }
 
 pub struct Collected {
@@ -33,18 +38,27 @@ pub struct Collected {
 }
 
 impl<'a> Baseline<'a> {
-    /// `head` is the commit that is checked out; `state` is a folder outside the workspace.
+    /// `state` is a folder outside the workspace.
     pub fn take(
         workspace: &'a Path,
         state: &Path,
-        head: &'a str,
+        order: &'a Order,
         scope: &'a CommitScope,
     ) -> Result<Self> {
-        let store = Store::copy(workspace, state, head)?;
-        Ok(Self { before: store.stage()?, store, scope })
+        let from = order.merge.as_ref().map_or(&order.head, |merge| &merge.from);
+        let store = Store::copy(workspace, state, from)?;
+        let mut before = store.stage()?;
+        let merge = match &order.merge {
+            Some(merge) => {
+                Some(Merge::new(merge, &order.head, checkout::conflicts(workspace)?, &mut before))
+            }
+            None => None,
+        };
+        Ok(Self { store, scope, before, merge })
     }
 
-    pub fn collect(self) -> Result<Collected> {
+    /// `vouches` is whether the worker claimed a pass.
+    pub fn collect(self, vouches: bool) -> Result<Collected> {
         let after = self.store.stage()?;
         let mut left_out: Vec<String> =
             after.problems.difference(&self.before.problems).cloned().collect();
@@ -58,7 +72,22 @@ impl<'a> Baseline<'a> {
         };
         // Paths are judged before any content is read, so a refused folder counts toward no limit.
         let (mut candidates, mut bytes) = (Vec::new(), 0);
+        let (mut permitted, mut files) = (Vec::new(), Vec::new());
+        let unlike_other =
+            self.merge.as_ref().map(|merge| merge.unlike_other(&self.store)).transpose()?;
         for difference in after.differences.difference(&self.before.differences) {
+            if unlike_other.as_ref().is_some_and(|paths| !paths.contains(&difference.path)) {
+                match shape(difference) {
+                    Err(why) => leave_out(difference, why.to_string()),
+                    Ok(change) => {
+                        let content =
+                            difference.blob.clone().map_or(Content::Deleted, Content::Object);
+                        permitted.push(difference);
+                        files.push(Change { content, ..change });
+                    }
+                }
+                continue;
+            }
             let size = self.store.size(difference);
             match self.outline(difference) {
                 Err(why) => leave_out(difference, why.to_string()),
@@ -80,7 +109,6 @@ impl<'a> Baseline<'a> {
             .store
             .read(candidates.iter().filter_map(|(difference, _)| difference.blob.as_deref()))?
             .into_iter();
-        let (mut permitted, mut files) = (Vec::new(), Vec::new());
         for (difference, mut change) in candidates {
             change.content = difference
                 .blob
@@ -100,23 +128,42 @@ impl<'a> Baseline<'a> {
                 files.push(change);
             }
         }
-        let tree = (!files.is_empty()).then(|| self.store.tree(&permitted)).transpose()?;
+        if let Some(merge) = &self.merge {
+            left_out.extend(
+                merge
+                    .edits(&after)
+                    .filter_map(|edit| Some(line(&edit.path, self.outline(edit).err()?))),
+            );
+            left_out.extend(merge.unresolved(&after, &files, vouches));
+            if !left_out.is_empty() {
+                left_out.sort();
+                left_out.dedup();
+                return Ok(Collected { files: Vec::new(), tree: None, left_out });
+            }
+        }
+        let commits = !files.is_empty() || self.merge.is_some();
+        let tree = commits.then(|| self.store.tree(&permitted)).transpose()?;
         Ok(Collected { files, tree, left_out })
     }
 
     /// The change without its content, if its path and mode are allowed.
     fn outline(&self, difference: &Difference) -> Result<Change, Refusal> {
-        let mode = match difference.mode.as_str() {
-            _ if difference.was_submodule => return Err(Refusal::Submodule),
-            "100644" => Mode::File,
-            "100755" => Mode::Executable,
-            "120000" => Mode::Symlink,
-            _ => return Err(Refusal::Submodule),
-        };
-        let path = String::from_utf8(difference.path.clone()).map_err(|_| Refusal::BadPath)?;
-        let change = Change { path, mode, content: Content::Deleted };
+        let change = shape(difference)?;
         refusal(self.scope, &change).map_or(Ok(change), Err)
     }
+}
+
+/// The change without its content, if a result can hold it.
+fn shape(difference: &Difference) -> Result<Change, Refusal> {
+    let mode = match difference.mode.as_str() {
+        _ if difference.was_submodule => return Err(Refusal::Submodule),
+        "100644" => Mode::File,
+        "100755" => Mode::Executable,
+        "120000" => Mode::Symlink,
+        _ => return Err(Refusal::Submodule),
+    };
+    let path = String::from_utf8(difference.path.clone()).map_err(|_| Refusal::BadPath)?;
+    Ok(Change { path, mode, content: Content::Deleted })
 }
 
 fn content(bytes: Vec<u8>) -> Content {

@@ -12,7 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use crate::runner::git;
+use crate::runner::git::{self, fields};
 
 const SUBMODULE: &str = "160000";
 const NO_OBJECT: &str = "0000000000000000000000000000000000000000";
@@ -26,13 +26,15 @@ pub struct Store<'a> {
 /// How the working tree differs from the commit.
 pub struct Staged {
     pub differences: BTreeSet<Difference>,
+    /// The paths that were not in the index.
+    pub untracked: BTreeSet<Vec<u8>>,
     /// New repositories inside the workspace, and submodules that were moved or removed.
     pub repositories: BTreeSet<Vec<u8>>,
     /// Git's words on the files that it could not take.
     pub problems: BTreeSet<String>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Difference {
     pub path: Vec<u8>,
     /// For a deletion, the mode that the file had.
@@ -58,10 +60,14 @@ impl<'a> Store<'a> {
         let session = self.session("index")?;
         let listing = session
             .run(&["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"], b"")?;
-        let mut repositories: BTreeSet<Vec<u8>> = fields(&listing)
-            .filter_map(|entry| Some(entry.strip_prefix(b"? ")?.strip_suffix(b"/")?.to_vec()))
-            .collect();
-        let submodules = fields(&listing).filter_map(|entry| entry.strip_prefix(b"H 160000 "));
+        let untracked = fields(&listing).filter_map(|entry| entry.strip_prefix(b"? "));
+        let untracked: BTreeSet<Vec<u8>> = untracked.map(<[u8]>::to_vec).collect();
+        let mut repositories: BTreeSet<Vec<u8>> =
+            untracked.iter().filter_map(|path| Some(path.strip_suffix(b"/")?.to_vec())).collect();
+        // `M` marks an entry that is in conflict.
+        let submodules = fields(&listing).filter_map(|entry| {
+            entry.strip_prefix(b"H 160000 ").or_else(|| entry.strip_prefix(b"M 160000 "))
+        });
         let submodules: Vec<&[u8]> =
             submodules.filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1)).collect();
 
@@ -87,16 +93,17 @@ impl<'a> Store<'a> {
                 fields(&moved).filter(|path| submodules.contains(path)).map(<[u8]>::to_vec),
             );
         }
-        let raw =
-            session.run(&["diff-index", "-z", "--cached", "--no-renames", self.head, "--"], b"")?;
+        let problems = problems.map(str::to_owned).collect();
+        Ok(Staged { differences: self.differences(self.head)?, untracked, repositories, problems })
+    }
+
+    /// How what was last staged differs from a commit.
+    pub fn differences(&self, commit: &str) -> Result<BTreeSet<Difference>> {
+        let raw = self
+            .session("index")?
+            .run(&["diff-index", "-z", "--cached", "--no-renames", commit, "--"], b"")?;
         let raw: Vec<&[u8]> = fields(&raw).collect();
-        let differences = raw
-            .as_chunks()
-            .0
-            .iter()
-            .map(|[about, path]| difference(about, path))
-            .collect::<Result<_>>()?;
-        Ok(Staged { differences, repositories, problems: problems.map(str::to_owned).collect() })
+        raw.as_chunks().0.iter().map(|[about, path]| difference(about, path)).collect()
     }
 
     /// The size of a changed file on disk.
@@ -174,10 +181,6 @@ impl Session<'_> {
     fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         git::run(self.git().args(arguments), input)
     }
-}
-
-fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
 }
 
 /// Reads `:old-mode new-mode old-id new-id status`.

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Job, assert_error};
 
-const BRIEF: &str = "temp/beltline/brief.md";
+pub(super) const BRIEF: &str = "temp/beltline/brief.md";
 
 impl Job {
     fn say(&self, who: Caller, body: &str) -> Cited {
@@ -24,7 +24,7 @@ impl Job {
         [first].into_iter().chain(further).collect()
     }
 
-    fn commit(&self, branch: &str, path: &str, text: &str) -> String {
+    pub(super) fn commit(&self, branch: &str, path: &str, text: &str) -> String {
         let change = [TreeChange::file(path, text)];
         self.card
             .sandbox
@@ -34,7 +34,7 @@ impl Job {
             .to_string()
     }
 
-    fn branch_off(&self) {
+    pub(super) fn branch_off(&self) {
         let mut world = self.card.sandbox.world();
         let head = world.repos[&self.card.repo].head().unwrap();
         world.create_ref(WRITER, self.card.repo, "refs/heads/beltline/issue-1", head).unwrap();

@@ -11,18 +11,19 @@ use super::{Job, assert_error, paths};
 
 impl Job {
     #[track_caller]
-    fn assert_tree(&self, result: &RunResult) {
+    pub(super) fn assert_tree(&self, result: &RunResult) {
         let changes = result.files.iter().map(|file| TreeChange {
             path: file.path.clone(),
             mode: i32::from_str_radix(json!(file.mode).as_str().unwrap(), 8).unwrap(),
             source: match &file.content {
                 Content::Text(text) => Source::Content(text.clone().into()),
                 Content::Base64(text) => Source::Content(BASE64_STANDARD.decode(text).unwrap()),
-                Content::Object(_) => "as the other parent has it".into(),
+                Content::Object(id) => Source::Object(id.parse().unwrap()),
                 Content::Deleted => Source::Delete,
             },
         });
-        let head = self.order["head"].as_str().unwrap().parse().unwrap();
+        let from = self.order["merge"]["from"].as_str();
+        let head = from.or(self.order["head"].as_str()).unwrap().parse().unwrap();
         let tree = self.card.sandbox.world().create_tree(
             WRITER,
             self.card.repo,
