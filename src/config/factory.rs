@@ -20,7 +20,6 @@ pub struct Factory {
     #[serde(default)]
     pub agents: BTreeMap<String, Agent>,
     #[serde(default)]
-    #[schemars(!default)]
     pub budget: Budget,
     /// Other bots whose issues, comments and reviews count as a writer's.
     #[serde(default)]
@@ -47,7 +46,7 @@ impl Factory {
 
             budget: serde_saphyr::budget! {
                 max_depth: 32,
-                max_nodes: 200_000,
+                max_nodes: 20_000,
                 max_total_scalar_bytes: 8 << 20,
                 enforce_alias_anchor_ratio: false,
             },
@@ -82,7 +81,7 @@ impl Factory {
 }
 
 /// Bounds on what the whole factory may start.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct Budget {
     /// Runs in flight at one time.

@@ -2,10 +2,13 @@
 
 mod check;
 mod condition;
+mod exits;
 mod factory;
 mod gates;
+mod graph;
 mod problem;
 mod route;
+mod schema;
 mod step;
 mod values;
 mod work;

@@ -84,7 +84,7 @@ impl Problem {
             Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => Self::new(
                 &span,
                 "the file is too deeply nested, or too large once its aliases are expanded",
-                "stay within 32 levels and 200,000 values; share settings through `defaults`",
+                "stay within 32 levels and 20,000 values; share settings through `defaults`",
             ),
             other => {
                 let message = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);

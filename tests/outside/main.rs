@@ -5,6 +5,7 @@ mod board;
 mod claude;
 mod contracts;
 mod emulate;
+mod factory_file;
 mod gh;
 mod graphql;
 mod install;

@@ -20,8 +20,9 @@ async fn errors_are_tried_again_retries_times_and_retry_brings_a_blocked_card_ba
 
 #[tokio::test(start_paused = true)]
 async fn max_runs_counts_across_visits_and_restarts_and_only_a_limit_record_resets_it() {
-    let mut shop =
-        Shop::open(&line("- { column: Build, run: make, max-runs: 2, blocked: $again }")).await;
+    let again = "[{ if: { open: true }, to: $again }]";
+    let build = format!("- {{ column: Build, run: make, max-runs: 2, blocked: {again} }}");
+    let mut shop = Shop::open(&line(&build)).await;
     let card = shop.card_in("Build").await;
     for _ in 0..2 {
         shop.drag(card, "Todo").await;

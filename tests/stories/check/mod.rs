@@ -1,23 +1,32 @@
 //! `beltline check`, as a person sees it.
 
+mod mistakes;
+mod reference;
+
+use std::path::Path;
 use std::process::Command;
+
+use beltline::config::{FILE, FOLDER};
 
 use crate::shop::{SMALLEST, line};
 
 /// The exit status and all that is printed.
-fn check(factory: impl AsRef<[u8]>) -> (i32, String) {
+fn check_in(folder: &Path, args: &[&str]) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_beltline"));
+    let output = command.arg("check").args(args).current_dir(folder).output().unwrap();
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (output.status.code().unwrap(), printed)
+}
+
+fn repository(factory: impl AsRef<[u8]>) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::create_dir(folder.path().join(".github")).unwrap();
-    std::fs::write(folder.path().join(beltline::config::FILE), factory).unwrap();
-    let output = Command::new(env!("CARGO_BIN_EXE_beltline"))
-        .arg("check")
-        .current_dir(folder.path())
-        .output()
-        .unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-    )
+    std::fs::create_dir_all(folder.path().join(FOLDER)).unwrap();
+    std::fs::write(folder.path().join(FILE), factory).unwrap();
+    folder
+}
+
+fn check(factory: impl AsRef<[u8]>) -> (i32, String) {
+    check_in(repository(factory).path(), &[])
 }
 
 #[test]
@@ -66,4 +75,30 @@ fn a_mistake_is_shown_with_its_file_line_text_and_remedy() {
 fn a_file_that_is_not_utf8_is_named_as_such() {
     let (status, output) = check(b"\xff\xfel\0");
     assert!(status == 1 && output.contains("UTF-8"), "{output}");
+}
+
+#[test]
+fn instruction_files_are_looked_for_in_the_folder_beside_the_factory_file() {
+    let stations = line("- { column: Build, agent: dev, instructions: build.md }");
+    let agents = "\u{feff}agents:\n  dev: { cli: claude, instructions: house.md }\n";
+    let folder = repository(format!("{agents}{stations}"));
+    let file = folder.path().join(FILE);
+    let from_elsewhere = || check_in(&std::env::temp_dir(), &[file.to_str().unwrap()]);
+
+    let (status, output) = from_elsewhere();
+    assert_eq!(status, 1);
+    for expected in ["`house.md` is missing", ":2:37]", "`build.md` is missing", ":8:52]"] {
+        assert!(output.contains(expected), "{output}");
+    }
+    for name in ["house.md", "build.md"] {
+        std::fs::write(folder.path().join(FOLDER).join(name), "Do the work.").unwrap();
+    }
+    assert_eq!(from_elsewhere().0, 0);
+}
+
+#[test]
+fn the_graph_has_every_station_and_route() {
+    let (status, graph) = check_in(repository(mistakes::EVERY_ROUTE).path(), &["--graph"]);
+    assert_eq!(status, 0, "{graph}");
+    insta::assert_snapshot!(graph);
 }

@@ -1,0 +1,155 @@
+//! Keys that are out of place, or that no worker under them would ever read.
+
+use std::ops::BitOrAssign;
+
+use super::Check;
+use crate::config::{Located, Step, Work, Worker};
+
+/// Where a set of work keys is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    Defaults,
+    Station,
+    /// A station with no worker.
+    Holding,
+    Step,
+}
+
+/// What the steps that inherit from a place can be, under any of their overrides.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reach {
+    pub agent: bool,
+    pub script: bool,
+    pub workflow: bool,
+    pub notifies: bool,
+    /// A step has no worker, which is reported by itself.
+    pub is_unknown: bool,
+}
+
+impl Reach {
+    pub fn of(variants: &[Step]) -> Self {
+        let mut reach = Self::default();
+        for step in variants {
+            let worker = step.worker();
+            reach |= Self {
+                agent: matches!(worker, Some(Worker::Agent(..))),
+                script: matches!(worker, Some(Worker::Script(_))),
+                workflow: matches!(worker, Some(Worker::Workflow(_))),
+                notifies: !step.notify().is_empty(),
+                is_unknown: worker.is_none(),
+            };
+        }
+        reach
+    }
+
+    /// What `key` needs, if it is not there.
+    fn lacks(self, key: &str) -> Option<&'static str> {
+        let job = self.agent || self.script;
+        let (has, needed) = match key {
+            "model" => (self.agent, "`agent`"),
+            "expect" => (self.script, "`run`"),
+            "instructions" | "reads" | "may" | "runs-on" | "env" | "secrets" | "job"
+            | "directory" | "verify" | "choices" => (job, "`agent` or `run`"),
+            "branch" => (job || self.workflow, "`agent`, `run` or `workflow`"),
+            "remind" => (self.notifies, "`notify`"),
+            _ => return None,
+        };
+        (!has && !self.is_unknown).then_some(needed)
+    }
+}
+
+impl BitOrAssign for Reach {
+    fn bitor_assign(&mut self, other: Self) {
+        self.agent |= other.agent;
+        self.script |= other.script;
+        self.workflow |= other.workflow;
+        self.notifies |= other.notifies;
+        self.is_unknown |= other.is_unknown;
+    }
+}
+
+const STATION_ONLY: [&str; 4] = ["column", "description", "closes", "steps"];
+/// `pass` and `fail` are here because they have a message of their own.
+const WITHOUT_WORKER: [&str; 9] =
+    ["column", "description", "closes", "enabled", "starts", "notify", "remind", "pass", "fail"];
+
+impl Check<'_> {
+    pub(super) fn keys(&mut self, work: &Located<Work>, place: Place, reach: Reach) {
+        for key in keys_of(work) {
+            match (place, key) {
+                (Place::Defaults, _) if STATION_ONLY.contains(&key) => {
+                    self.misplaced(work, key, "defaults")
+                }
+                (Place::Defaults, "if" | "expect") => self.misplaced(work, key, "defaults"),
+                (Place::Step, _) if STATION_ONLY.contains(&key) || key == "starts" => {
+                    self.misplaced(work, key, "a step")
+                }
+                (Place::Holding, _) if !WITHOUT_WORKER.contains(&key) => {
+                    let message = format!("`{key}` does nothing at a station with no worker");
+                    self.add(work, message, "add a worker, such as `agent`, or remove the key");
+                }
+                _ => self.unread(work, key, place, reach),
+            }
+        }
+        if place == Place::Holding
+            && let Some(route) = work.pass.as_ref().or(work.fail.as_ref())
+        {
+            let message = "this station has a route but no worker, so nothing would take it";
+            self.add(route, message, "add a worker, such as `agent`");
+        }
+    }
+
+    /// `place` is where the list of overrides is.
+    pub(super) fn override_keys(&mut self, work: &Located<Work>, place: Place, reach: Reach) {
+        let keys = keys_of(work);
+        if work.condition.is_none() {
+            let help = "say when it applies, or move its settings out of `overrides`";
+            self.add(work, "this override has no `if`", help);
+        } else if keys.len() == 1 {
+            self.add(work, "this override changes nothing", "add a setting, such as `model`");
+        }
+        for key in keys {
+            match key {
+                _ if STATION_ONLY.contains(&key) => self.misplaced(work, key, "an override"),
+                "starts" | "overrides" => self.misplaced(work, key, "an override"),
+                "enabled" | "expect" if place == Place::Defaults => {
+                    self.misplaced(work, key, "an override of defaults")
+                }
+                _ if place == Place::Holding => {}
+                _ => self.unread(work, key, place, reach),
+            }
+        }
+    }
+
+    fn misplaced(&mut self, work: &Located<Work>, key: &str, place: &str) {
+        self.add(work, format!("`{key}` does not belong in {place}"), "move it to a station");
+    }
+
+    fn unread(&mut self, work: &Located<Work>, key: &str, place: Place, reach: Reach) {
+        // Lines may share their defaults through an alias, whichever workers each has.
+        if let Some(needed) =
+            reach.lacks(key).filter(|_| place != Place::Defaults || key == "remind")
+        {
+            let help = format!("remove it, or put it where there is {needed}");
+            self.add(work, format!("`{key}` does nothing without {needed}"), help);
+        }
+    }
+}
+
+/// The keys that are set. The pattern names every field, so that a new key cannot be left out.
+fn keys_of(work: &Work) -> Vec<&'static str> {
+    macro_rules! set {
+        ($($field:ident $(: $key:literal)?),*) => {{
+            let Work { $($field),* } = work;
+            [$(([$($key,)? stringify!($field)][0], $field.is_some())),*]
+        }};
+    }
+    let keys = set! {
+        column, description, closes, condition: "if", enabled, starts, overrides,
+        agent, run, expect, workflow, merge, wait, steps,
+        model, instructions, reads, tag, pr, may, notify, remind,
+        runs_on: "runs-on", env, secrets, job, directory, lock, verify, branch, timeout,
+        retries, max_runs: "max-runs", pass, fail, blocked, choices, on_push: "on-push"
+    };
+    keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
+}

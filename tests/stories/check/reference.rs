@@ -1,0 +1,65 @@
+//! The published schema and the docs say what the code does.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use beltline::config::Factory;
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use serde_json::Value;
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(root().join(path)).unwrap()
+}
+
+#[test]
+fn the_published_schema_is_the_one_that_check_prints() {
+    let parse = |text: String| serde_json::from_str::<Value>(&text).unwrap();
+    assert!(
+        parse(super::check_in(root(), &["--schema"]).1)
+            == parse(read("schema/beltline.schema.json")),
+        "the schema is out of date; run: cargo run -- check --schema > schema/beltline.schema.json"
+    );
+}
+
+fn keys_in(schema: &Value) -> BTreeSet<&str> {
+    let own = schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
+    let values = schema.as_object().into_iter().flat_map(|map| map.values());
+    let inner = values.chain(schema.as_array().into_iter().flatten()).flat_map(keys_in);
+    own.map(String::as_str).chain(inner).collect()
+}
+
+#[test]
+fn every_key_is_in_the_reference() {
+    let (schema, page) = (Factory::schema(), read("docs/factory-file.md"));
+    let mut keys = keys_in(schema.as_value());
+    assert!(keys.contains("lines") && keys.contains("within"), "{keys:?}");
+    keys.retain(|key| !page.contains(&format!("`{key}`")) && !page.contains(&format!(".{key}`")));
+    assert!(keys.is_empty(), "docs/factory-file.md lacks {keys:?}");
+}
+
+#[test]
+fn every_whole_factory_in_the_docs_is_sound() {
+    let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    let mut count = 0;
+    for page in pages.chain([PathBuf::from("README.md")]) {
+        let text = read(&page).replace("\r\n", "\n");
+        let events: Vec<Event> = Parser::new(&text).collect();
+        for pair in events.windows(2) {
+            if let [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(kind))), Event::Text(code)] =
+                pair
+                && matches!(&**kind, "yaml" | "yml")
+                && code.lines().any(|row| row.starts_with("lines:"))
+            {
+                Factory::parse(code).unwrap_or_else(|problems| panic!("{page:?}\n{problems}"));
+                count += 1;
+            }
+        }
+    }
+    assert!(count >= 2, "only {count} examples were found");
+}
