@@ -12,23 +12,33 @@ const MAX_PER_COMMENT: usize = 10;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
     Approve,
+    Reject(String),
+    Answer(String),
     Retry,
+    Pause,
+    Resume,
+    Why,
     /// A word that is no command.
     Unknown(String),
 }
 
 impl Command {
-    pub const WORDS: [&str; 2] = ["approve", "retry"];
+    pub const WORDS: [&str; 7] = ["approve", "reject", "answer", "retry", "pause", "resume", "why"];
 
     fn read(line: &str) -> Option<Self> {
         let (prefix, rest) = first_word(line);
         if !prefix.eq_ignore_ascii_case(PREFIX) {
             return None;
         }
-        let (word, _) = first_word(rest);
-        Some(match word.trim_end_matches(['.', '!', ',', ':']).to_lowercase().as_str() {
+        let (word, text) = first_word(rest);
+        Some(match word.trim_end_matches(['.', '!', '?', ',', ':']).to_lowercase().as_str() {
             "approve" => Self::Approve,
+            "reject" => Self::Reject(text.to_owned()),
+            "answer" => Self::Answer(text.to_owned()),
             "retry" => Self::Retry,
+            "pause" => Self::Pause,
+            "resume" => Self::Resume,
+            "why" => Self::Why,
             _ => Self::Unknown(word.to_owned()),
         })
     }

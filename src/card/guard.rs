@@ -83,6 +83,10 @@ pub fn refusal(scope: &CommitScope, change: &Change) -> Option<Refusal> {
     }
 }
 
+pub fn is_protected(path: &str) -> bool {
+    protected_parts(&path.split('/').map(fold).collect::<Vec<_>>()).next().is_some()
+}
+
 fn is_excepted(except: &Globs, change: &Change, folded: &str) -> bool {
     // A symlink in a folder's place decides what the folder holds.
     let covers = |globs: &Globs| {

@@ -25,14 +25,28 @@ impl Ledger {
     /// How far back the day's budget looks.
     pub const DAY: SignedDuration = SignedDuration::from_hours(24);
 
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+    fn all(&self) -> impl Iterator<Item = &Entry> {
         self.records.values().chain(self.reserved.values())
     }
 
+    /// The runs.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.all().filter(|entry| entry.marker.kind == Kind::Job)
+    }
+
+    /// A card other than `issue` that holds a lock.
+    pub fn holder(&self, lock: &str, issue: u64) -> Option<u64> {
+        let holds = |entry: &&Entry| {
+            entry.marker.state != State::Closed && entry.marker.lock.as_deref() == Some(lock)
+        };
+        self.all().filter(holds).map(|entry| entry.issue).find(|holder| *holder != issue)
+    }
+
+    /// The runs under way, and the other records that hold a lock.
     pub fn open(&self) -> impl Iterator<Item = (CommentId, &Entry)> {
         self.records
             .iter()
-            .filter(|(_, entry)| entry.marker.state == State::Open)
+            .filter(|(_, entry)| entry.marker.state != State::Closed)
             .map(|(id, entry)| (*id, entry))
     }
 
@@ -44,9 +58,9 @@ impl Ledger {
         self.records.contains_key(&id)
     }
 
-    /// Takes note of a record, if it is a run's.
+    /// Takes note of a record, if it is a run's or holds a lock.
     pub fn note(&mut self, id: CommentId, issue: u64, marker: &Marker) {
-        if marker.kind == Kind::Job {
+        if marker.kind == Kind::Job || marker.lock.is_some() || self.has(id) {
             self.records.insert(id, Entry { issue, marker: marker.clone() });
         }
     }
@@ -69,7 +83,7 @@ impl Ledger {
 
     pub fn forget_old(&mut self, now: Timestamp) {
         self.records.retain(|_, entry| {
-            entry.marker.state == State::Open || entry.marker.started > now - Self::DAY
+            entry.marker.state != State::Closed || entry.marker.started > now - Self::DAY
         });
     }
 }

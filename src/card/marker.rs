@@ -4,6 +4,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::order::Merging;
 use super::result::{Fault, Usage};
 use super::snapshot::CommentId;
 
@@ -45,6 +46,32 @@ pub struct Marker {
     /// The commit that the step worked on or judged.
     #[serde(default, skip_serializing_if = "is_default")]
     pub head: Option<String>,
+    /// The branch that it worked on or merged into, where that is not the card's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub branch: Option<String>,
+    /// The merge that the run was to resolve.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub merge: Option<Merging>,
+    /// The step failed because `head` does not merge cleanly.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conflict: bool,
+    /// The repository's own workflow that the step started.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub workflow: Option<String>,
+    /// The places of the step's overrides that applied when it started.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overrides: Vec<usize>,
+    /// Held for as long as the record is not closed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lock: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub choice: Option<String>,
+    /// The command that a reply put into effect.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub granted: Option<Granted>,
+    /// Who gave that command.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by: Option<String>,
     /// The commit that the step made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub commit: Option<String>,
@@ -78,6 +105,10 @@ pub enum Kind {
     Trust,
     /// The App's reply to a command or a request.
     Reply,
+    /// A mention of the people who should know.
+    Call,
+    /// A station's hold on a lock.
+    Lock,
     /// More of another record's text.
     Part,
     /// A problem with the whole factory, as the body of an issue.
@@ -119,6 +150,17 @@ impl Outcome {
             Self::Limit => "limit",
         }
     }
+}
+
+/// A command whose effect lasts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Granted {
+    Approve,
+    Reject,
+    Answer,
+    Pause,
+    Resume,
 }
 
 /// What follows a record. It is fixed when the record closes.
@@ -220,6 +262,12 @@ impl Marker {
     /// Whether this is the record of a step, as opposed to something said beside the work.
     pub fn is_step(&self) -> bool {
         matches!(self.kind, Kind::Job | Kind::Gate)
+    }
+
+    /// Whether a worker or a gate reached a verdict.
+    pub fn has_verdict(&self) -> bool {
+        self.is_step()
+            && matches!(self.outcome, Some(Outcome::Pass | Outcome::Fail | Outcome::Blocked))
     }
 
     /// Whether two records are for the same seat of the same station.

@@ -2,6 +2,7 @@
 
 mod clean;
 mod command;
+mod evidence;
 mod guard;
 mod ledger;
 mod marker;
@@ -9,18 +10,23 @@ mod order;
 mod record;
 mod result;
 mod snapshot;
+mod spend;
 
 pub use clean::{clean, clean_line, fenced};
 pub use command::{Command, commands_in};
-pub use guard::{Refusal, refusal};
+pub use evidence::*;
+pub use guard::{Refusal, is_protected, refusal};
 pub use ledger::{Entry, Ledger};
-pub use marker::{Attempt, Kind, Marker, Outcome, Part, Place, Route, State, Unreadable, Visit};
+pub use marker::{
+    Attempt, Granted, Kind, Marker, Outcome, Part, Place, Route, State, Unreadable, Visit,
+};
 pub use order::{Cited, Merging, Order, OrderedWorker, RunTitle, issue_hash};
 pub use record::{Draft, Record, text_of, whole_text};
 pub use result::{
     Change, Checked, Content, Fault, InvalidResult, Mode, Reported, RunResult, Usage,
 };
 pub use snapshot::*;
+pub use spend::Spend;
 
 /// The branch that holds a card's work.
 pub fn branch_of(issue: u64) -> String {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::evidence::{Checks, Diff, Log, MergeState, Merged, Relations, Remark};
 use super::marker::{Attempt, Marker, Unreadable, Visit};
 use super::order::RunTitle;
 use super::record::Record;
@@ -68,6 +69,8 @@ pub struct Card {
     pub renamed: Option<Act>,
     pub reopened_at: Option<Timestamp>,
     pub labels: Vec<String>,
+    /// Something shows that the card has been moved from one column to another.
+    pub was_moved: bool,
     /// The card on each board that has it.
     pub items: Vec<Item>,
     /// All of them, oldest first.
@@ -102,6 +105,8 @@ pub struct Item {
     pub archived: bool,
     /// The value of each single-select field that has one, by the field's id.
     pub values: BTreeMap<String, Visit>,
+    /// The values that the item got as it was added, and still has.
+    pub first_values: Vec<Visit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -153,6 +158,22 @@ pub struct Facts {
     pub results: BTreeMap<Attempt, Result<Arc<Checked>, Missing>>,
     /// Runs that people started or ran again for this card.
     pub requests: Vec<Run>,
+    pub relations: Option<Relations>,
+    /// By commit.
+    pub checks: BTreeMap<String, Checks>,
+    /// The first real error in each log.
+    pub errors: BTreeMap<Log, String>,
+    /// By the two commits.
+    pub diffs: BTreeMap<(String, String), Diff>,
+    pub merge_state: Option<MergeState>,
+    /// What came of merging one branch into another for a record.
+    pub merges: BTreeMap<CommentId, Merged>,
+    /// By the review's id.
+    pub remarks: BTreeMap<u64, Vec<Remark>>,
+    /// Whether a person is in a team, by team and login.
+    pub members: BTreeMap<(String, String), bool>,
+    /// The App's runs of a record's workflow since the record was written.
+    pub launches: BTreeMap<CommentId, Vec<u64>>,
     /// The writes for a record that GitHub has refused for good.
     pub refused: BTreeMap<(CommentId, Stage), Refused>,
 }
@@ -174,6 +195,12 @@ pub struct Pull {
     pub draft: bool,
     pub head: String,
     pub created_at: Timestamp,
+    pub base: String,
+    /// `None` while GitHub works it out.
+    pub conflicts: Option<bool>,
+    pub in_queue: bool,
+    /// The branch's rules ask for more reviews, or there are too many to read.
+    pub lacks_reviews: bool,
     /// Oldest first.
     pub reviews: Vec<Review>,
 }
@@ -202,6 +229,7 @@ pub struct Review {
     pub id: u64,
     pub author: Actor,
     pub verdict: ReviewVerdict,
+    pub commit: Option<String>,
     pub body: String,
 }
 
@@ -262,6 +290,7 @@ pub enum Stage {
     Download,
     Commit,
     Pull,
+    Merge,
     Parts,
 }
 

@@ -9,6 +9,7 @@ mod job;
 mod sandbox;
 mod serve;
 mod tick;
+mod why;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,8 @@ enum Command {
     Serve(serve::Args),
     /// Make one pass over every board, then exit
     Tick(tick::Args),
+    /// Say what a card is doing or waiting for, and what would unstick it
+    Why(why::Args),
     /// Run one step of a station's job; the action calls this
     Job(job::Args),
     /// Watch a factory work on a sample repository, with no account or key
@@ -46,6 +49,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),
+        Command::Why(args) => block_on(why::run(args)),
         Command::Job(args) => block_on(job::run(args)),
         #[cfg(feature = "sandbox")]
         Command::Demo(args) => block_on(demo::run(args)),

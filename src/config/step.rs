@@ -167,11 +167,12 @@ impl<'a> Step<'a> {
         self.setting(|work| &work.reads).map_or(&[], Vec::as_slice)
     }
 
-    /// The state that a pass of this step leaves the pull request in. A station's `pr` waits for its last step.
+    pub fn has_own_pr(&self) -> bool {
+        self.own().any(|work| work.pr.is_some())
+    }
+
     pub fn pr(&self) -> Option<PullState> {
-        self.own()
-            .find_map(|work| work.pr)
-            .or_else(|| self.setting(|work| &work.pr).copied().filter(|_| self.is_last()))
+        self.setting(|work| &work.pr).copied()
     }
 
     pub fn commit(&self) -> Option<CommitScope> {

@@ -38,6 +38,8 @@ pub struct Sighting {
     pub project: String,
     pub archived: bool,
     pub visit: Option<Visit>,
+    /// The item was created in this column.
+    pub is_new: bool,
     pub changed_at: Timestamp,
     pub content: Sighted,
 }
@@ -110,6 +112,7 @@ impl Field {
 struct Item {
     id: String,
     is_archived: bool,
+    created_at: Timestamp,
     project: Id,
     updated_at: Timestamp,
     value: Option<FieldValue>,
@@ -135,6 +138,7 @@ enum Content {
 
 impl Item {
     fn into_sighting(self, app: u64) -> Sighting {
+        let is_new = self.value.as_ref().is_some_and(|value| value.is_first(self.created_at));
         let visit = self.value.and_then(|value| value.visit());
         let content = match self.content {
             Some(Content::Issue { id, number, state, repository }) => {
@@ -151,6 +155,7 @@ impl Item {
             project: self.project.id,
             archived: self.is_archived,
             visit,
+            is_new,
             changed_at,
             content,
         }
@@ -230,6 +235,34 @@ impl Repo {
             &answer["updateProjectV2ItemFieldValue"]["projectV2Item"]["value"],
         );
         Ok(value.ok().and_then(|value| value.visit()).filter(|visit| visit.option == option))
+    }
+
+    pub async fn clear_column(&self, board: &Board, item: &str) -> Result<()> {
+        let variables = json!({ "project": board.project, "item": item, "field": board.field });
+        self.client
+            .graphql::<Value>(include_str!("graphql/clear_column.graphql"), variables)
+            .await
+            .map(drop)
+    }
+
+    pub async fn add_item(&self, project: &str, issue: &str) -> Result<()> {
+        let variables = json!({ "project": project, "issue": issue });
+        self.client
+            .graphql::<Value>(include_str!("graphql/add_item.graphql"), variables)
+            .await
+            .map(drop)
+    }
+
+    pub async fn set_archived(&self, project: &str, item: &str, archived: bool) -> Result<()> {
+        let document = if archived {
+            include_str!("graphql/archive_item.graphql")
+        } else {
+            include_str!("graphql/restore_item.graphql")
+        };
+        self.client
+            .graphql::<Value>(document, json!({ "project": project, "item": item }))
+            .await
+            .map(drop)
     }
 
     /// Turns a draft into an issue of this repository, and returns the issue's node id and number.

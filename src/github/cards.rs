@@ -37,14 +37,15 @@ struct Issue {
     labels: Option<Page<Named>>,
     renamed: Page<Event>,
     reopened: Page<Event>,
+    moved: Page<Value>,
     project_items: Option<Page<ProjectItem>>,
     comments: Page<IssueComment>,
     repository: Repository,
 }
 
 #[derive(Deserialize)]
-struct Named {
-    name: String,
+pub(super) struct Named {
+    pub name: String,
 }
 
 #[derive(Deserialize)]
@@ -56,8 +57,9 @@ struct Event {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ProjectItem {
+pub(super) struct ProjectItem {
     id: String,
+    created_at: Timestamp,
     is_archived: bool,
     project: Id,
     field_values: Page<FieldValue>,
@@ -107,6 +109,24 @@ struct Logged {
     message: String,
 }
 
+impl From<ProjectItem> for Item {
+    fn from(item: ProjectItem) -> Self {
+        let values = || item.field_values.nodes();
+        Self {
+            values: values()
+                .filter_map(|value| Some((value.field.as_ref()?.id.clone(), value.visit()?)))
+                .collect(),
+            first_values: values()
+                .filter(|value| value.is_first(item.created_at))
+                .filter_map(FieldValue::visit)
+                .collect(),
+            id: item.id,
+            project: item.project.id,
+            archived: item.is_archived,
+        }
+    }
+}
+
 impl From<Ref> for Tip {
     fn from(Ref { target, .. }: Ref) -> Self {
         let history = target
@@ -127,6 +147,10 @@ struct PullRequest {
     is_draft: bool,
     is_cross_repository: bool,
     head_ref_oid: String,
+    base_ref_name: String,
+    mergeable: String,
+    is_in_merge_queue: bool,
+    review_decision: Option<String>,
     created_at: Timestamp,
     reviews: Option<Page<PullReview>>,
 }
@@ -136,16 +160,20 @@ struct PullRequest {
 struct PullReview {
     full_database_id: BigInt,
     state: ReviewVerdict,
+    commit: Option<Oid>,
     body: String,
     author: Option<Account>,
 }
 
 impl PullRequest {
     fn into_pull(self, app: u64) -> Pull {
+        let is_cut =
+            self.reviews.as_ref().is_some_and(|reviews| reviews.page_info.has_previous_page);
         let reviews = self.reviews.into_iter().flat_map(Page::into_nodes).map(|review| Review {
             id: review.full_database_id.0,
             author: actor(review.author, app),
             verdict: review.state,
+            commit: review.commit.map(|commit| commit.oid),
             body: review.body,
         });
         Pull {
@@ -154,6 +182,11 @@ impl PullRequest {
             state: self.state,
             draft: self.is_draft,
             head: self.head_ref_oid,
+            base: self.base_ref_name,
+            conflicts: (self.mergeable != "UNKNOWN").then_some(self.mergeable == "CONFLICTING"),
+            in_queue: self.is_in_merge_queue,
+            lacks_reviews: is_cut
+                || self.review_decision.is_some_and(|decision| decision != "APPROVED"),
             created_at: self.created_at,
             reviews: reviews.collect(),
         }
@@ -207,16 +240,7 @@ impl Repo {
                 "the issue is on more than 20 boards; take it off some".into(),
             ));
         }
-        let items = items.into_nodes().map(|item| Item {
-            id: item.id,
-            project: item.project.id,
-            archived: item.is_archived,
-            values: item
-                .field_values
-                .into_nodes()
-                .filter_map(|value| Some((value.field.as_ref()?.id.clone(), value.visit()?)))
-                .collect(),
-        });
+        let items = items.into_nodes().map(Item::from);
         let last = |events: Page<Event>| {
             events
                 .into_nodes()
@@ -242,6 +266,10 @@ impl Repo {
                 .flat_map(Page::into_nodes)
                 .map(|label| label.name)
                 .collect(),
+            was_moved: issue
+                .moved
+                .nodes()
+                .any(|event| event["previousStatus"].as_str().is_some_and(|from| !from.is_empty())),
             items: items.collect(),
             facts,
         };

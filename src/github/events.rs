@@ -22,6 +22,8 @@ pub enum Subject {
         field: Option<String>,
         item: Option<String>,
         issue: Option<String>,
+        /// It came from another column.
+        was_dragged: bool,
     },
     /// `addressed` if it was a comment with a command; `moved_to` is its new node id after a transfer.
     Issue {
@@ -32,6 +34,8 @@ pub enum Subject {
     },
     /// The branch or pull request of the issue with this number.
     Branch(u64),
+    /// A check has ended on the branch of the issue with this number.
+    Checks(u64),
     Run(Box<WorkflowRun>),
     DefaultBranch {
         touches_factory: bool,
@@ -55,6 +59,8 @@ struct Payload {
     #[serde(rename = "ref")]
     git_ref: Option<String>,
     commits: Vec<Commit>,
+    check_run: Option<CheckRun>,
+    branches: Vec<Branch>,
 }
 
 #[derive(Deserialize)]
@@ -80,6 +86,7 @@ struct Changes {
 #[derive(Deserialize)]
 struct FieldChange {
     field_node_id: Option<String>,
+    from: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +99,21 @@ struct Issue {
 #[derive(Deserialize)]
 struct Comment {
     body: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct CheckRun {
+    check_suite: Option<CheckSuite>,
+}
+
+#[derive(Deserialize)]
+struct CheckSuite {
+    head_branch: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    name: String,
 }
 
 #[derive(Deserialize)]
@@ -115,6 +137,7 @@ struct Commit {
 impl Event {
     /// The events that the App subscribes to.
     pub const SUBSCRIBED: &[&str] = &[
+        "check_run",
         "issue_comment",
         "issues",
         "member",
@@ -123,6 +146,7 @@ impl Event {
         "pull_request_review",
         "push",
         "repository",
+        "status",
         "workflow_run",
     ];
 
@@ -156,6 +180,10 @@ impl Payload {
                     .take()
                     .filter(|item| item.content_type != "PullRequest")?;
                 Subject::Item {
+                    was_dragged: changes
+                        .field_value
+                        .as_ref()
+                        .is_some_and(|change| change.from.is_some()),
                     project: item.project_node_id,
                     field: changes.field_value.and_then(|change| change.field_node_id),
                     item: item.node_id,
@@ -176,8 +204,20 @@ impl Payload {
             "pull_request" | "pull_request_review" => {
                 Subject::Branch(issue_of(&self.pull_request.take()?.head.branch)?)
             }
+            "check_run" if action == "completed" => {
+                Subject::Checks(issue_of(&self.check_run.take()?.check_suite?.head_branch?)?)
+            }
+            "status" => {
+                Subject::Checks(self.branches.iter().find_map(|branch| issue_of(&branch.name))?)
+            }
             "workflow_run" => {
-                Subject::Run(Box::new(self.workflow_run.take().filter(WorkflowRun::is_station)?))
+                let run = self
+                    .workflow_run
+                    .take()
+                    .filter(|run| run.is_station() || action == "completed")?;
+                let card =
+                    run.head_branch.as_deref().and_then(issue_of).filter(|_| !run.is_station());
+                card.map_or_else(|| Subject::Run(Box::new(run)), Subject::Checks)
             }
             "push" => {
                 let branch = self.git_ref.as_deref()?.strip_prefix("refs/heads/")?;

@@ -13,10 +13,13 @@ use super::wire::{Account, Oid, escaped};
 /// The permissions that the App needs on an installation.
 pub const PERMISSIONS: &[(&str, &str)] = &[
     ("actions", "write"),
+    ("checks", "read"),
     ("contents", "write"),
     ("issues", "write"),
+    ("members", "read"),
     ("organization_projects", "write"),
     ("pull_requests", "write"),
+    ("statuses", "read"),
 ];
 
 #[derive(Debug, Deserialize)]

@@ -139,6 +139,17 @@ impl Repo {
             .is_some_and(|answer| matches!(answer["permission"].as_str(), Some("admin" | "write"))))
     }
 
+    /// `team` is `org/slug`.
+    pub async fn is_member(&self, team: &str, login: &str) -> Result<bool> {
+        let (org, slug) = team.split_once('/').unwrap_or_default();
+        let (org, slug, login) = (escaped(org), escaped(slug), escaped(login));
+        let answer = self
+            .client
+            .get::<Value>(&format!("/orgs/{org}/teams/{slug}/memberships/{login}"))
+            .await;
+        Ok(optional(answer)?.is_some_and(|answer| answer["state"] == "active"))
+    }
+
     /// Up to a hundred of the people with write access; `None` if they are as `etag` left them.
     pub async fn some_writers(&self, etag: &mut Option<String>) -> Result<Option<Vec<String>>> {
         let path = self.path("collaborators?per_page=100");

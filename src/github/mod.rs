@@ -4,6 +4,7 @@ mod auth;
 mod boards;
 mod budget;
 mod cards;
+mod checks;
 mod client;
 mod commits;
 mod endpoint;
@@ -13,7 +14,9 @@ mod factory_file;
 mod installations;
 mod issues;
 mod job;
+mod merging;
 mod pulls;
+mod relations;
 mod runs;
 mod wire;
 

@@ -1,4 +1,4 @@
-//! Pull requests: opening one, and changing whether it is a draft.
+//! Pull requests: opening one, changing whether it is a draft, and its reviews' remarks.
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::error::Result;
 use super::installations::Repo;
-use crate::card::{NewPull, Pull, PullStatus};
+use crate::card::{NewPull, Pull, PullStatus, Remark};
 
 impl Repo {
     pub async fn open_pull(&self, pull: &NewPull) -> Result<Pull> {
@@ -29,9 +29,22 @@ impl Repo {
             state: PullStatus::Open,
             draft: pull.draft,
             head: made.head.sha,
+            base: pull.base.clone(),
+            conflicts: None,
+            in_queue: false,
+            lacks_reviews: true,
             created_at: made.created_at,
             reviews: Vec::new(),
         })
+    }
+
+    /// A review's comments on lines.
+    pub async fn remarks(&self, pull: u64, review: u64) -> Result<Vec<Remark>> {
+        // The review's own list has no line numbers.
+        let mut remarks: Vec<Remark> =
+            self.client.list(&self.path(format!("pulls/{pull}/comments"))).await?;
+        remarks.retain(|remark| remark.pull_request_review_id == Some(review));
+        Ok(remarks)
     }
 
     pub async fn set_draft(&self, pull: &str, draft: bool) -> Result<()> {

@@ -11,7 +11,7 @@ use super::client::Call;
 use super::error::{Error, Result, optional};
 use super::installations::Repo;
 use super::wire::{Account, actor, escaped};
-use crate::card::{Actor, Attempt, CommentId, Order, Run, RunResult, RunStatus, RunTitle};
+use crate::card::{Actor, Attempt, CiRun, Order, Run, RunResult, RunStatus, RunTitle};
 
 /// The caller workflow's file, in `.github/workflows/`.
 pub const WORKFLOW: &str = "beltline.yml";
@@ -24,6 +24,10 @@ pub struct WorkflowRun {
     run_attempt: Option<u32>,
     #[serde(default)]
     path: String,
+    name: Option<String>,
+    #[serde(default)]
+    event: String,
+    pub(super) head_branch: Option<String>,
     display_title: Option<String>,
     status: Option<String>,
     conclusion: Option<String>,
@@ -42,6 +46,8 @@ impl WorkflowRun {
     }
 
     pub fn into_run(self, app: u64) -> Run {
+        let title =
+            self.display_title.as_deref().filter(|_| self.is_station()).and_then(RunTitle::read);
         let status = match self.status.as_deref() {
             Some("completed") => {
                 RunStatus::Completed(self.conclusion.unwrap_or_else(|| "unknown".to_owned()))
@@ -51,7 +57,7 @@ impl WorkflowRun {
         };
         Run {
             attempt: Attempt { id: self.id, attempt: self.run_attempt.unwrap_or(1) },
-            title: self.display_title.as_deref().and_then(RunTitle::read),
+            title,
             dispatched_by: actor(self.actor.clone(), app),
             started_by: actor(self.triggering_actor.or(self.actor), app),
             started_at: self.run_started_at.unwrap_or(self.created_at),
@@ -61,9 +67,24 @@ impl WorkflowRun {
     }
 }
 
+impl From<WorkflowRun> for CiRun {
+    fn from(run: WorkflowRun) -> Self {
+        Self {
+            attempt: Attempt { id: run.id, attempt: run.run_attempt.unwrap_or(1) },
+            kind: format!("{} {}", run.path, run.event),
+            is_station: run.is_station(),
+            state: super::checks::state_of(
+                run.conclusion.as_deref().filter(|_| run.status.as_deref() == Some("completed")),
+            ),
+            started: run.run_started_at.unwrap_or(run.created_at),
+            name: run.name.unwrap_or(run.path),
+        }
+    }
+}
+
 #[derive(Deserialize)]
-struct Runs {
-    workflow_runs: Vec<WorkflowRun>,
+pub(super) struct Runs {
+    pub workflow_runs: Vec<WorkflowRun>,
 }
 
 impl Repo {
@@ -72,10 +93,15 @@ impl Repo {
         let json = serde_json::to_string(order).expect("an order has only string keys");
         let inputs =
             json!({ "issue": order.issue.to_string(), "station": order.station, "order": json });
+        self.launch(WORKFLOW, branch, inputs).await
+    }
+
+    /// Starts any workflow.
+    pub async fn launch(&self, file: &str, branch: &str, inputs: Value) -> Result<Option<u64>> {
         let body = json!({ "ref": branch, "inputs": inputs, "return_run_details": true });
         let answer: Value = self
             .client
-            .post(&self.path(format!("actions/workflows/{WORKFLOW}/dispatches")), body)
+            .post(&self.path(format!("actions/workflows/{}/dispatches", escaped(file))), body)
             .await?;
         Ok(answer["workflow_run_id"].as_u64())
     }
@@ -98,24 +124,26 @@ impl Repo {
         Ok(listed.map_or(Some(Vec::new()), |listed| listed.map(runs)))
     }
 
-    /// The run that the App dispatched for a record written at `opened`. Anyone can forge a name, but not the actor.
-    pub async fn find_run(&self, record: CommentId, opened: Timestamp) -> Result<Option<u64>> {
-        let (from, to) =
-            (opened - SignedDuration::from_mins(1), opened + SignedDuration::from_mins(10));
+    /// The runs of a workflow that the App dispatched in the ten minutes from `since`. Anyone can forge a
+    /// run's name, but not its actor.
+    pub async fn own_runs(&self, file: &str, since: Timestamp) -> Result<Vec<Run>> {
+        let created = escaped(&format!("{since:.0}..{:.0}", since + SignedDuration::from_mins(10)));
         let path = self.path(format!(
-            "actions/workflows/{WORKFLOW}/runs?created={}",
-            escaped(&format!("{from:.0}..{to:.0}"))
+            "actions/workflows/{}/runs?event=workflow_dispatch&created={created}",
+            escaped(file)
         ));
-        let mut found = None;
+        let mut runs = Vec::new();
         let search = self.client.pages(&path, |page: Runs| {
-            let mut runs = page.workflow_runs.into_iter().map(|run| run.into_run(self.bot.id));
-            found = runs
-                .find(|run| run.dispatched_by == Actor::App && run.record() == Some(record))
-                .map(|run| run.attempt.id);
-            found.is_none()
+            runs.extend(
+                page.workflow_runs
+                    .into_iter()
+                    .map(|run| run.into_run(self.bot.id))
+                    .filter(|run| run.dispatched_by == Actor::App),
+            );
+            true
         });
         optional(search.await)?;
-        Ok(found)
+        Ok(runs)
     }
 
     /// A run that has ended or is gone needs no cancelling.

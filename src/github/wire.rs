@@ -34,6 +34,11 @@ impl<T> Page<T> {
         self.nodes.into_iter().flatten()
     }
 
+    /// With `None` for each entry that may not be seen.
+    pub fn into_entries(self) -> Vec<Option<T>> {
+        self.nodes
+    }
+
     pub fn nodes(&self) -> impl Iterator<Item = &T> {
         self.nodes.iter().flatten()
     }
@@ -90,11 +95,18 @@ pub fn actor(account: Option<Account>, app: u64) -> Actor {
 #[serde(rename_all = "camelCase")]
 pub(super) struct FieldValue {
     option_id: Option<String>,
+    created_at: Option<Timestamp>,
     updated_at: Option<Timestamp>,
     pub field: Option<Id>,
 }
 
 impl FieldValue {
+    /// Whether the item got this value as it was added, and has had no other.
+    pub fn is_first(&self, added: Timestamp) -> bool {
+        self.created_at == self.updated_at
+            && self.created_at.is_some_and(|set| set <= added + jiff::SignedDuration::from_secs(5))
+    }
+
     pub fn visit(&self) -> Option<Visit> {
         Some(Visit { option: self.option_id.clone()?, at: self.updated_at? })
     }

@@ -2,8 +2,19 @@
 
 use super::site::Site;
 use super::{App, Finding, FindingKind};
-use crate::card::{Actor, clean_line};
+use crate::card::{Actor, Visit, clean_line};
+use crate::config::Station;
 use crate::github::{Error, Result, Scope, Sighted};
+
+struct Draft<'a> {
+    item: &'a str,
+    project: &'a str,
+    title: &'a str,
+    creator: &'a Actor,
+    visit: &'a Visit,
+    /// It was created at a station that starts only what is dropped there.
+    is_new: bool,
+}
 
 impl App {
     pub(super) async fn convert_draft(&self, site: &Site, item: &str) -> Result<()> {
@@ -37,12 +48,22 @@ impl App {
             let mut boards = setup.boards.values().filter(|own| {
                 own.project == sighting.project && own.field_name == board.field_name
             });
-            if boards.any(|board| {
-                setup.stations_at(board, &visit.option).any(|station| !station.steps().is_empty())
-            }) {
-                return self
-                    .convert(site, item, &sighting.project, &clean_line(&title), &creator)
-                    .await;
+            let has_work = |station: &Station| station.is_enabled() && !station.steps().is_empty();
+            if let Some(station) =
+                boards.find_map(|board| setup.stations_at(board, &visit.option).find(has_work))
+            {
+                let is_new = sighting.is_new
+                    && !station.starts_created()
+                    && !site.state.lock().dragged.contains_key(item);
+                let draft = Draft {
+                    item,
+                    project: &sighting.project,
+                    title: &clean_line(&title),
+                    creator: &creator,
+                    visit: &visit,
+                    is_new,
+                };
+                return self.convert(site, draft).await;
             }
         }
         Ok(())
@@ -51,10 +72,7 @@ impl App {
     async fn convert(
         &self,
         site: &Site,
-        item: &str,
-        project: &str,
-        title: &str,
-        creator: &Actor,
+        Draft { item, project, title, creator, visit, is_new }: Draft<'_>,
     ) -> Result<()> {
         let report = |kind, reason: String| {
             self.report(Finding { repository: site.repo.name.clone(), issue: None, kind, reason })
@@ -63,12 +81,16 @@ impl App {
             let reason = format!(
                 "The draft \"{title}\" cannot start: {why}. Convert it to an issue by hand."
             );
-            if site.state.lock().stuck_drafts.insert(item.to_owned()) {
+            if site.state.lock().stuck_drafts.insert(item.to_owned(), Some(visit.clone())).is_none()
+            {
                 tracing::warn!("{reason}");
             }
             report(FindingKind::Wait, reason);
             Ok(())
         };
+        if is_new {
+            return stays("it was created in this column, not dragged there".into());
+        }
         let sites: Vec<_> = self.sites.lock().values().cloned().collect();
         if sites
             .iter()

@@ -18,7 +18,7 @@ impl App {
             | (Subject::DefaultBranch { touches_factory: true }, None) => {
                 self.queue.push(Task::Installations, When::now());
             }
-            (Subject::Item { project, field, item, issue }, _) => {
+            (Subject::Item { project, field, item, issue, was_dragged }, _) => {
                 let concerns = |site: &Arc<Site>| {
                     site.setup().iter().flat_map(|setup| setup.boards.values()).any(|board| {
                         project.as_ref().is_none_or(|project| *project == board.project)
@@ -32,6 +32,9 @@ impl App {
                     .iter()
                     .position(|site| issue.as_ref().is_some_and(|id| site.number(id).is_some()));
                 for site in owner.map_or(&sites[..], |owner| &sites[owner..=owner]) {
+                    site.state.lock().dragged.extend(
+                        item.clone().filter(|_| was_dragged).map(|item| (item, self.clock.now())),
+                    );
                     match (&issue, &item) {
                         (Some(issue), _) => self.queue_card(site, issue.as_str().into()),
                         (None, Some(item)) => self.queue_in(site, SiteTask::Draft(item.clone())),
@@ -40,7 +43,23 @@ impl App {
                 }
             }
             (_, None) => {}
-            (Subject::Run(run), Some(site)) => self.note_run(&site, run.into_run(site.repo.bot.id)),
+            (Subject::Run(run), Some(site)) => {
+                let (is_station, run) = (run.is_station(), run.into_run(site.repo.bot.id));
+                if is_station || run.started_by == Actor::App {
+                    self.note_run(&site, run);
+                }
+            }
+            // The jobs of a matrix end close together, and one look does for them all.
+            (Subject::Checks(number), Some(site)) => {
+                if let Some(id) =
+                    site.id_of(number).filter(|id| site.state.lock().pulses.contains_key(id))
+                {
+                    self.queue.push(
+                        Task::In(site.id.clone(), SiteTask::Card(id)),
+                        When::soon(self.clock.now() + self.settings.settle / 30),
+                    );
+                }
+            }
             (Subject::DefaultBranch { touches_factory }, Some(site)) => {
                 if touches_factory {
                     self.queue_in(&site, SiteTask::Sweep);

@@ -8,9 +8,11 @@ use jiff::SignedDuration;
 use super::App;
 use super::pass::Pass;
 use super::site::Site;
-use crate::card::{Actor, Attempt, Card, Checked, CommentId, Missing, RunResult, Stage, branch_of};
-use crate::github::{Error, Result};
-use crate::rules::Need;
+use crate::card::{
+    Actor, Attempt, Card, Checked, CommentId, Log, Missing, RunResult, Stage, branch_of,
+};
+use crate::github::{Error, Result, WORKFLOW};
+use crate::rules::{Need, first_error};
 
 /// How long write access is believed without asking again. A `member` webhook ends it sooner.
 pub(super) const WRITER_FOR: SignedDuration = SignedDuration::from_mins(5);
@@ -35,6 +37,7 @@ impl App {
     /// Adds what is known of a card without asking.
     pub(super) fn recall(&self, site: &Site, card: &mut Card) {
         let state = site.state.lock();
+        card.was_moved |= card.items.iter().any(|item| state.dragged.contains_key(&item.id));
         let runs = state.runs.values().map(|(run, _)| run);
         let own =
             runs.filter(|run| run.title.as_ref().is_some_and(|title| title.issue == card.number));
@@ -89,8 +92,43 @@ impl Pass<'_> {
                 self.card.facts.runs.insert(attempt, run);
             }
             Need::Search(record, opened) => {
-                let found = repo.find_run(record, opened).await?;
+                let runs = repo.own_runs(WORKFLOW, opened - SignedDuration::from_mins(1)).await?;
+                let found =
+                    runs.iter().find(|run| run.record() == Some(record)).map(|run| run.attempt.id);
                 self.card.facts.searches.insert(record, found);
+            }
+            Need::Launches { record, file, since } => {
+                let runs = repo.own_runs(&file, since).await?;
+                self.card
+                    .facts
+                    .launches
+                    .insert(record, runs.iter().map(|run| run.attempt.id).collect());
+            }
+            Need::Relations => self.card.facts.relations = Some(repo.relations(self.id).await?),
+            Need::Checks(commit) => {
+                let checks = repo.checks(&commit).await?;
+                self.card.facts.checks.insert(commit, checks);
+            }
+            Need::FirstError(log) => {
+                let text = match log {
+                    Log::Job(job) => repo.job_log(job).await?,
+                    Log::Run(attempt) => repo.run_log(attempt).await?,
+                };
+                self.card.facts.errors.insert(log, first_error(&text));
+            }
+            Need::Diff { base, head, pull } => {
+                let diff = repo.diff(&base, &head, pull).await?;
+                self.card.facts.diffs.insert((base, head), diff);
+            }
+            Need::MergeState(pull) => {
+                self.card.facts.merge_state = Some(repo.merge_state(&pull).await?)
+            }
+            Need::Remarks { pull, review } => {
+                drop(self.card.facts.remarks.insert(review, repo.remarks(pull, review).await?))
+            }
+            Need::Member { team, login } => {
+                let is_member = repo.is_member(&team, &login).await?;
+                self.card.facts.members.insert((team, login), is_member);
             }
             Need::Result(record, attempt) => {
                 let result = self.result(record, attempt).await?;

@@ -20,7 +20,18 @@ const CANCELS: u32 = 4;
 pub(super) enum Written {
     /// With its marker line.
     Comment(CommentId, String),
-    Left(Visit),
+    /// A field of an item no longer has this value.
+    Moved {
+        item: String,
+        field: String,
+        from: Option<Visit>,
+    },
+    OnBoard(String),
+    /// The pull request is in the merge queue or merged, or with false, out of the queue.
+    Merging {
+        id: String,
+        under_way: bool,
+    },
     Commit {
         branch: String,
         commit: String,
@@ -50,6 +61,9 @@ impl Memory {
             (Written::Comment(a, _), Written::Comment(b, _)) => a != b,
             (Written::Pull { id: a, .. }, Written::Pull { id: b, .. }) => a != b,
             (Written::Commit { branch: a, .. }, Written::Commit { branch: b, .. }) => a != b,
+            (Written::Merging { id: a, .. }, Written::Merging { id: b, .. }) => a != b,
+            (Written::Moved { item: a, from: None, .. }, Written::Moved { item: b, .. }) => a != b,
+            (Written::OnBoard(_), Written::Moved { from: Some(_), .. }) => false,
             _ => true,
         });
         self.written.push((now, written));
@@ -118,9 +132,17 @@ impl Written {
                     comment.editor.as_ref().is_some_and(|editor| *editor != Actor::App);
                 comment.id == *id && (by_another || comment.body.lines().next() == Some(marker))
             }),
-            Self::Left(visit) => {
-                !card.items.iter().any(|item| item.values.values().any(|value| value == visit))
+            Self::Moved { item, field, from } => !card
+                .items
+                .iter()
+                .any(|own| own.id == *item && own.values.get(field) == from.as_ref()),
+            Self::OnBoard(project) => {
+                card.items.iter().any(|item| item.project == *project && !item.archived)
             }
+            Self::Merging { id, under_way } => pulls.any(|pull| {
+                pull.id == *id
+                    && (pull.in_queue == *under_way || pull.state != crate::card::PullStatus::Open)
+            }),
             Self::Commit { branch, commit } => match card.facts.branches.get(branch) {
                 Some(Some(tip)) => tip.history.iter().any(|(id, _)| id == commit),
                 // Merging can delete the branch.

@@ -4,6 +4,7 @@
 mod discover;
 mod drafts;
 mod events;
+mod explain;
 mod lookups;
 mod memory;
 mod notices;
@@ -82,6 +83,8 @@ pub struct Shared {
     sites: Mutex<BTreeMap<Arc<str>, Arc<Site>>>,
     /// Set for a single pass, which reports what it found.
     findings: Mutex<Option<Vec<Finding>>>,
+    /// Set while one card is being explained.
+    explaining: std::sync::OnceLock<()>,
 }
 
 impl std::ops::Deref for App {
@@ -136,6 +139,7 @@ impl App {
             installations,
             sites,
             findings,
+            explaining: Default::default(),
         };
         app.queue.push(Task::Installations, When::now());
         Ok(Self(Arc::new(app)))

@@ -8,9 +8,9 @@ use super::queue::When;
 use super::reading::Read;
 use super::site::Site;
 use super::{App, Finding, FindingKind, SiteTask, Task};
-use crate::card::Card;
+use crate::card::{Card, PullStatus};
 use crate::github::{Error, Result};
-use crate::rules::{self, Action, Decision, Setup, Situation, Wake, Write};
+use crate::rules::{self, Action, Decision, Setup, Situation, Wake};
 
 /// Far more than any card needs. It stops a mistake in the rules from spinning.
 const MAX_ACTIONS: usize = 400;
@@ -22,8 +22,8 @@ pub(super) struct Pass<'a> {
     pub memory: &'a mut Memory,
     pub setup: Arc<Setup>,
     pub card: Card,
-    /// No request has been made since the card was read.
-    pub is_fresh: bool,
+    /// The card was read again in this pass, just for the write that is now decided.
+    is_confirmed: bool,
     /// Something has been written since the card was read.
     has_written: bool,
 }
@@ -64,7 +64,7 @@ impl App {
                     memory,
                     setup,
                     card: *card,
-                    is_fresh: true,
+                    is_confirmed: false,
                     has_written: false,
                 }
                 .work()
@@ -78,11 +78,12 @@ impl App {
 
 impl Pass<'_> {
     async fn work(mut self) -> Result<Option<When>> {
+        let mut has_looked = false;
         for _ in 0..MAX_ACTIONS {
             let Decision { action, reason } = self.decide();
             let write = match action {
                 Action::Read(need) => {
-                    self.is_fresh = false;
+                    has_looked = true;
                     self.look_up(need).await?;
                     continue;
                 }
@@ -102,12 +103,12 @@ impl Pass<'_> {
                 return Ok(self.wait(Wake::Soon(until), format!("The App has just started, and lets GitHub settle before it goes on. {reason}")));
             }
             let key = Task::In(self.site.id.clone(), SiteTask::Card(self.id.clone()));
-            if matches!(write, Write::Move { .. })
-                && (!self.is_fresh || self.app.queue.absorb(&key))
-            {
+            // What a merge rests on must be looked up after the read, so it can be no fresher than that.
+            let is_old = self.has_written || has_looked && !self.is_confirmed;
+            if write.needs_fresh_read() && (is_old || self.app.queue.absorb(&key)) {
                 match self.app.read(self.site, self.id, self.setup.clone(), self.memory).await? {
                     Read::Card(card, setup) => {
-                        (self.card, self.setup, self.is_fresh, self.has_written) =
+                        (self.card, self.setup, self.is_confirmed, self.has_written) =
                             (*card, setup, true, false)
                     }
                     Read::Stale(at) => return Ok(Some(When::soon(at))),
@@ -115,7 +116,7 @@ impl Pass<'_> {
                 }
                 continue;
             }
-            (self.is_fresh, self.has_written) = (false, true);
+            (self.is_confirmed, self.has_written) = (false, true);
             let stage = write.stage();
             match self.write(write).await {
                 Ok(true) => {}
@@ -157,10 +158,36 @@ impl Pass<'_> {
             settle: self.app.settings.settle,
             tight_until: self.site.repo.client().tight_until(),
         });
-        if let Action::Write(write) = &decision.action
-            && let Write::Start { record, .. } = &**write
-        {
-            state.ledger.reserve(self.card.number, &record.marker);
+        // Under the same lock, so that no card takes this one's place and no wake-up is missed.
+        match &decision.action {
+            Action::Write(write) if let Some(marker) = write.claim() => {
+                state.ledger.reserve(self.card.number, marker)
+            }
+            Action::Wait(_) if self.app.settings.dry_run => {}
+            Action::Wait(Wake::Checks(_)) => {
+                let open = self
+                    .card
+                    .facts
+                    .pulls
+                    .iter()
+                    .flatten()
+                    .find(|pull| pull.state == PullStatus::Open);
+                let pulse = state.pulses.entry(self.id.clone()).or_default();
+                *pulse = open.map(|pull| {
+                    (pull.id.clone(), pulse.take().map(|(_, last)| last).unwrap_or_default())
+                });
+            }
+            Action::Wait(wake) => {
+                state.pulses.remove(self.id);
+                match wake {
+                    Wake::Turn(since) => drop(state.turns.insert(self.id.clone(), *since)),
+                    Wake::OtherRun | Wake::OtherRunOr(_) => {
+                        state.followers.extend([self.id.clone()])
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
         }
         let placed = self.setup.boards.values().flat_map(|board| {
             self.card
@@ -202,21 +229,18 @@ impl Pass<'_> {
         if is_dry || !matches!(wake, Wake::Soon(_)) {
             self.report(FindingKind::Wait, reason);
         }
-        let mut state = self.site.state.lock();
         match wake {
-            _ if is_dry => return None,
-            Wake::Turn(since) => drop(state.turns.insert(self.id.clone(), since)),
-            Wake::OtherRun | Wake::OtherRunOr(_) => drop(state.followers.insert(self.id.clone())),
-            _ => {}
-        }
-        match wake {
+            _ if is_dry => None,
             Wake::Soon(at) => Some(When::soon(at)),
-            Wake::At(at) | Wake::OtherRunOr(at) => Some(When::later(at)),
+            Wake::At(at) | Wake::OtherRunOr(at) | Wake::Checks(at) => Some(When::later(at)),
             _ => None,
         }
     }
 
-    fn report(&self, kind: FindingKind, reason: String) {
+    fn report(&self, kind: FindingKind, mut reason: String) {
+        if self.app.explaining.get().is_some() {
+            reason = rules::with_spend(&reason, &self.card.records().unwrap_or_default());
+        }
         self.app.report(Finding {
             repository: self.site.repo.name.clone(),
             issue: Some(self.card.number),

@@ -28,8 +28,13 @@ impl App {
         memory: &mut Memory,
     ) -> Result<Read> {
         self.queue.absorb(&Task::In(site.id.clone(), SiteTask::Card(id.clone())));
+        let base = setup
+            .factory
+            .iter()
+            .flat_map(|factory| factory.lines.values())
+            .find_map(|line| Some(line.base.as_ref()?.value.clone()));
         let asked_at = self.clock.now();
-        let read = site.repo.card(id, site.number(id), None).await?;
+        let read = site.repo.card(id, site.number(id), base.as_deref()).await?;
         let CardRead { mut card, factory_file, .. } = match read {
             Some(read) if read.repo.id == site.repo.id => read,
             elsewhere => return self.let_go(site, id, elsewhere).await.map(|()| Read::Gone),
@@ -96,6 +101,7 @@ impl App {
         let number = site.number(id);
         self.abandon_runs(site, number).await?;
         site.state.lock().cards.remove(id);
+        site.state.lock().pulses.remove(id);
         let Some(CardRead { card, repo, .. }) =
             elsewhere.filter(|read| self.site(&read.repo.id).is_none())
         else {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::discover::Installed;
 use super::memory::Memory;
-use crate::card::{Attempt, Ledger, Run};
+use crate::card::{Attempt, Ledger, Run, Visit};
 use crate::github::Repo;
 use crate::rules::{Notice, Setup};
 
@@ -44,10 +44,14 @@ pub(super) struct State {
     pub turns: BTreeMap<Arc<str>, Timestamp>,
     /// Cards that wait for another run to end.
     pub followers: BTreeSet<Arc<str>>,
+    /// Cards that wait for checks, each with its pull request and what the last sweep saw of that.
+    pub pulses: BTreeMap<Arc<str>, Option<(String, String)>>,
+    /// Items that a webhook has shown moving from one column to another, and when.
+    pub dragged: BTreeMap<String, Timestamp>,
     /// A run has ended since the cards that wait for one were last woken.
     pub run_ended: bool,
-    /// Drafts of which the log has said why they cannot start.
-    pub stuck_drafts: BTreeSet<String>,
+    /// Drafts of which the log has said why they cannot start, and on which visit.
+    pub stuck_drafts: BTreeMap<String, Option<Visit>>,
     /// The notices that are known to be open; `None` until they have been looked up.
     pub notices: Option<BTreeMap<String, Notice>>,
     pub notices_quiet_until: Option<Timestamp>,

@@ -9,7 +9,7 @@ use super::lookups::WRITER_FOR;
 use super::queue::When;
 use super::site::{Known, Site};
 use super::{App, SiteTask};
-use crate::card::{Attempt, Board, Ledger};
+use crate::card::{Attempt, Board, Ledger, State};
 use crate::github::{Result, Scope, Sighted, Survey};
 use crate::rules::Setup;
 
@@ -43,8 +43,10 @@ impl App {
         let writers = self.refresh_writers(site, &mut progress).await;
         let runs = self.sweep_runs(site, &mut progress).await;
         let boards = self.sweep_boards(site, &setup, &mut progress).await;
+        let pulses = self.sweep_pulses(site).await;
         {
             let state = &mut *site.state.lock();
+            state.dragged.retain(|_, at| *at > now - Ledger::DAY);
             state.sweeps = progress;
             state.ledger.forget_old(now);
             state.runs.retain(|_, (_, seen)| *seen > now - Ledger::DAY);
@@ -57,7 +59,7 @@ impl App {
         let bearable = |part: Result<()>| {
             part.or_else(|error| if error.is_status(403) { Ok(()) } else { Err(error) })
         };
-        boards.and(bearable(runs)).and(bearable(writers))?;
+        boards.and(bearable(runs)).and(bearable(writers)).and(bearable(pulses))?;
         Ok(self.again_after(
             self.settings.sweep - self.clock.now().duration_since(now).min(self.settings.sweep / 2),
         ))
@@ -80,6 +82,29 @@ impl App {
         Ok(())
     }
 
+    async fn sweep_pulses(&self, site: &Site) -> Result<()> {
+        let watched: Vec<(Arc<str>, String)> = site
+            .state
+            .lock()
+            .pulses
+            .iter()
+            .filter_map(|(id, pull)| Some((id.clone(), pull.as_ref()?.0.clone())))
+            .collect();
+        let pulses = site
+            .repo
+            .pulses(&watched.iter().map(|(_, pull)| pull.as_str()).collect::<Vec<_>>())
+            .await?;
+        for ((id, _), pulse) in watched.into_iter().zip(pulses) {
+            if let Some(Some((_, last))) = site.state.lock().pulses.get_mut(&id)
+                && *last != pulse
+            {
+                *last = pulse;
+                self.queue_card(site, id);
+            }
+        }
+        Ok(())
+    }
+
     async fn sweep_runs(&self, site: &Site, progress: &mut Progress) -> Result<()> {
         let now = self.clock.now();
         if let Some(runs) = site.repo.recent_runs(&mut progress.runs_etag).await? {
@@ -97,7 +122,9 @@ impl App {
         let unsure: Vec<_> = state
             .ledger
             .open()
-            .filter(|(_, entry)| !entry.marker.run.is_some_and(goes_on))
+            .filter(|(_, entry)| {
+                entry.marker.state == State::Open && !entry.marker.run.is_some_and(goes_on)
+            })
             .map(|(_, entry)| (entry.issue, entry.marker.run))
             .collect();
         for run in unsure.iter().filter_map(|(_, run)| *run) {
@@ -214,7 +241,11 @@ impl App {
                         self.queue_card(site, id);
                     }
                 }
-                Sighted::Draft { .. } if has_work => {
+                Sighted::Draft { .. }
+                    if has_work
+                        && site.state.lock().stuck_drafts.get(&sighting.item)
+                            != Some(&sighting.visit) =>
+                {
                     self.queue_in(site, SiteTask::Draft(sighting.item))
                 }
                 _ => {}

@@ -4,7 +4,8 @@
 use super::memory::Written;
 use super::pass::Pass;
 use crate::card::{
-    Actor, Attempt, CommentId, Draft, Marker, Order, Run, RunStatus, RunTitle, Stage, State, Tip,
+    Actor, Attempt, CommentId, Draft, Marker, Merged, Run, RunStatus, RunTitle, Stage, State, Tip,
+    branch_of,
 };
 use crate::github::{Error, Result};
 use crate::rules::{Advance, Commit, Write};
@@ -14,8 +15,22 @@ impl Pass<'_> {
     pub(super) async fn write(&mut self, write: Write) -> Result<bool> {
         let repo = &self.site.repo;
         match write {
-            Write::Start { record, order } => self.start(record, *order).await?,
-            Write::Post(record) => drop(self.post(&record.body()).await?),
+            Write::Start { record, mut order } => {
+                let id = self.open(&record).await?;
+                order.record = id.to_string();
+                let dispatched = repo.dispatch(&self.card.default_branch, &order).await;
+                self.dispatched(
+                    id,
+                    dispatched,
+                    Some(RunTitle { issue: order.issue, station: order.station, record: Some(id) }),
+                );
+            }
+            Write::Launch { record, file, branch, inputs } => {
+                let id = self.open(&record).await?;
+                let dispatched = repo.launch(&file, &branch, serde_json::json!(inputs)).await;
+                self.dispatched(id, dispatched, None);
+            }
+            Write::Post(record) => drop(self.open(&record).await?),
             Write::PostPart { body, .. } => drop(self.post(&body).await?),
             Write::Edit { id, record } => self.edit(id, &record).await?,
             Write::Withdraw { id, run, record } => {
@@ -46,15 +61,57 @@ impl Pass<'_> {
                     .for_each(|pull| pull.draft = draft);
                 self.remember(Written::Pull { id, draft });
             }
-            Write::Move { board, item, from, option } => {
-                let visit = repo.move_item(&board, &item, &option).await?;
-                self.remember(Written::Left(from));
+            Write::MergePull { pull, method, title, .. } => {
+                repo.merge_pull(&pull, method, &title).await?;
+                self.remember(Written::Merging { id: pull.id, under_way: true });
+                return Ok(false);
+            }
+            Write::Dequeue { pull: id, .. } => {
+                repo.dequeue(&id).await?;
+                self.remember(Written::Merging { id, under_way: false });
+                return Ok(false);
+            }
+            Write::MergeInto { record, branch, commit, message } => {
+                let merged = repo.merge_into(&branch, &commit, &message).await?;
+                if let Merged::As(commit) = &merged {
+                    self.remember(Written::Commit {
+                        branch: branch.clone(),
+                        commit: commit.clone(),
+                    });
+                    if branch == branch_of(self.card.number) {
+                        return Ok(false);
+                    }
+                    self.card.facts.branches.remove(&branch);
+                }
+                self.card.facts.merges.insert(record, merged);
+            }
+            Write::Move { board, item, from, option, archive } => {
+                let visit = match &option {
+                    Some(option) => repo.move_item(&board, &item, option).await?,
+                    None => repo.clear_column(&board, &item).await.map(|()| None)?,
+                };
+                self.remember(Written::Moved {
+                    item: item.clone(),
+                    field: board.field.clone(),
+                    from,
+                });
+                if archive {
+                    repo.set_archived(&board.project, &item, true).await?;
+                }
                 let (Some(visit), Some(item)) =
                     (visit, self.card.items.iter_mut().find(|own| own.id == item))
                 else {
                     return Ok(false);
                 };
                 item.values.insert(board.field, visit);
+            }
+            Write::Board { project, item } => {
+                match item {
+                    Some(item) => repo.set_archived(&project, &item, false).await?,
+                    None => repo.add_item(&project, self.id).await?,
+                }
+                self.remember(Written::OnBoard(project));
+                return Ok(false);
             }
             Write::CloseIssue(reason) => {
                 repo.close_issue(self.card.number, reason).await?;
@@ -69,20 +126,25 @@ impl Pass<'_> {
         self.memory.wrote(written, self.app.clock.now());
     }
 
-    async fn start(&mut self, record: Draft, mut order: Order) -> Result<()> {
+    /// Posts a new record, which may have had its place reserved.
+    async fn open(&mut self, record: &Draft) -> Result<CommentId> {
         let posted = self.post(&record.body()).await;
         // After an unclear answer the record may exist, so its place stays taken until the next read.
         if !matches!(posted, Err(Error::Unclear(_))) {
             self.site.state.lock().ledger.release(self.card.number);
         }
-        let id = posted?;
-        order.record = id.to_string();
-        let now = self.app.clock.now();
-        match self.site.repo.dispatch(&self.card.default_branch, &order).await {
-            Ok(Some(run)) => {
-                let attempt = Attempt { id: run, attempt: 1 };
-                let title =
-                    Some(RunTitle { issue: order.issue, station: order.station, record: Some(id) });
+        posted
+    }
+
+    fn dispatched(
+        &mut self,
+        record: CommentId,
+        answer: Result<Option<u64>>,
+        title: Option<RunTitle>,
+    ) {
+        match answer {
+            Ok(Some(id)) => {
+                let (attempt, now) = (Attempt { id, attempt: 1 }, self.app.clock.now());
                 let queued = Run {
                     attempt,
                     title,
@@ -93,16 +155,15 @@ impl Pass<'_> {
                     status: RunStatus::Queued,
                 };
                 self.site.state.lock().runs.entry(attempt).or_insert((queued, now));
-                self.card.facts.searches.insert(id, Some(run));
+                self.card.facts.searches.insert(record, Some(id));
             }
             Ok(None) => {}
-            // The rules now look for the run by its name, or close the record with the refusal.
+            // The rules now look for the run, or close the record with the refusal.
             Err(error) => {
                 tracing::warn!("the dispatch failed: {error}");
-                self.memory.failed((id, Stage::Dispatch), &error);
+                self.memory.failed((record, Stage::Dispatch), &error);
             }
         }
-        Ok(())
     }
 
     async fn post(&mut self, body: &str) -> Result<CommentId> {
@@ -133,13 +194,13 @@ impl Pass<'_> {
 
     async fn commit(
         &mut self,
-        Commit { record, result, message, parent, branch, advance }: Commit,
+        Commit { record, result, message, parents, from, branch, advance }: Commit,
     ) -> Result<()> {
         let repo = &self.site.repo;
-        let known = self.card.facts.branches.values().flatten().find(|tip| tip.commit == parent);
+        let known = self.card.facts.branches.values().flatten().find(|tip| tip.commit == from);
         let base = match known {
             Some(tip) => tip.tree.clone(),
-            None => repo.tree_of(&parent).await?,
+            None => repo.tree_of(&from).await?,
         };
         let tree = result.tree.clone().unwrap_or_default();
         repo.build_tree(
@@ -149,13 +210,13 @@ impl Pass<'_> {
             self.memory.uploads.entry(record).or_default(),
         )
         .await?;
-        let commit = repo.commit(&message, &tree, &[parent]).await?;
+        let commit = repo.commit(&message, &tree, &parents).await?;
         match advance {
             Advance::Create => repo.create_branch(&branch, &commit).await?,
             Advance::FastForward => repo.advance_branch(&branch, &commit).await?,
             Advance::Restart => repo.restart_branch(&branch, &commit).await?,
         }
-        if branch == crate::card::branch_of(self.card.number) {
+        if branch == branch_of(self.card.number) {
             let open = self
                 .card
                 .facts
@@ -163,7 +224,7 @@ impl Pass<'_> {
                 .iter_mut()
                 .flatten()
                 .filter(|pull| pull.state == crate::card::PullStatus::Open);
-            open.for_each(|pull| pull.head.clone_from(&commit));
+            open.for_each(|pull| (pull.head, pull.conflicts) = (commit.clone(), None));
         }
         self.remember(Written::Commit { branch: branch.clone(), commit: commit.clone() });
         self.card

@@ -1,11 +1,14 @@
 //! What the rules can decide.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::card::{Attempt, Board, Checked, CommentId, Draft, NewPull, Order, Stage, Visit};
-use crate::config::Closes;
+use crate::card::{
+    Attempt, Board, Checked, CommentId, Draft, Log, Marker, NewPull, Order, Pull, Stage, Visit,
+};
+use crate::config::{Closes, Method};
 
 #[derive(Clone, Debug)]
 pub struct Decision {
@@ -31,6 +34,29 @@ pub enum Need {
     /// The run for a record that was written at the given time.
     Search(CommentId, Timestamp),
     Result(CommentId, Attempt),
+    Relations,
+    Checks(String),
+    FirstError(Log),
+    /// Past what a comparison lists, the files of `pull` are read.
+    Diff {
+        base: String,
+        head: String,
+        pull: Option<u64>,
+    },
+    MergeState(String),
+    Remarks {
+        pull: u64,
+        review: u64,
+    },
+    Member {
+        team: String,
+        login: String,
+    },
+    Launches {
+        record: CommentId,
+        file: String,
+        since: Timestamp,
+    },
 }
 
 /// When to look at a card again, besides whenever it changes.
@@ -42,6 +68,8 @@ pub enum Wake {
     /// A short pause within a step of the protocol, which even a single pass sits out.
     Soon(Timestamp),
     At(Timestamp),
+    /// When the checks or the merge state of the card's pull request change, or else at this time.
+    Checks(Timestamp),
     /// When the factory has room for one more run. Cards take turns by this time.
     Turn(Timestamp),
     /// When any other run ends.
@@ -55,6 +83,13 @@ pub enum Write {
     Start {
         record: Draft,
         order: Box<Order>,
+    },
+    /// The same for one of the repository's own workflows.
+    Launch {
+        record: Draft,
+        file: String,
+        branch: String,
+        inputs: BTreeMap<String, String>,
     },
     Post(Draft),
     /// A further comment of a record.
@@ -82,12 +117,35 @@ pub enum Write {
         pull: String,
         draft: bool,
     },
-    /// To be made only on a fresh read.
+    MergePull {
+        record: CommentId,
+        pull: Pull,
+        method: Method,
+        title: String,
+    },
+    /// Takes a pull request out of the merge queue.
+    Dequeue {
+        record: CommentId,
+        pull: String,
+    },
+    MergeInto {
+        record: CommentId,
+        branch: String,
+        commit: String,
+        message: String,
+    },
+    /// Sets a card's column, or with no `option` clears it.
     Move {
         board: Board,
         item: String,
-        from: Visit,
-        option: String,
+        from: Option<Visit>,
+        option: Option<String>,
+        archive: bool,
+    },
+    /// Puts the card on a board, by restoring `item` if it has one.
+    Board {
+        project: String,
+        item: Option<String>,
     },
     CloseIssue(Closes),
 }
@@ -97,7 +155,9 @@ pub struct Commit {
     pub record: CommentId,
     pub result: Arc<Checked>,
     pub message: String,
-    pub parent: String,
+    pub parents: Vec<String>,
+    /// The commit that the changes are measured from.
+    pub from: String,
     pub branch: String,
     pub advance: Advance,
 }
@@ -112,6 +172,20 @@ pub enum Advance {
 }
 
 impl Write {
+    /// Whether it would overrule a person who has acted since the card was read.
+    pub fn needs_fresh_read(&self) -> bool {
+        matches!(self, Self::Move { .. } | Self::MergePull { .. } | Self::MergeInto { .. })
+    }
+
+    /// The record that it opens, if other cards must see that at once.
+    pub fn claim(&self) -> Option<&Marker> {
+        match self {
+            Self::Start { record, .. } | Self::Launch { record, .. } => Some(&record.marker),
+            Self::Post(record) if record.marker.lock.is_some() => Some(&record.marker),
+            _ => None,
+        }
+    }
+
     /// The record whose outcome depends on this write.
     pub fn stage(&self) -> Option<(CommentId, Stage)> {
         match self {
@@ -120,6 +194,10 @@ impl Write {
                 Some((*record, Stage::Pull))
             }
             Self::Withdraw { id, run: Some(_), .. } => Some((*id, Stage::Cancel)),
+            Self::MergePull { record, .. } | Self::MergeInto { record, .. } => {
+                Some((*record, Stage::Merge))
+            }
+            Self::Dequeue { record, .. } => Some((*record, Stage::Cancel)),
             Self::PostPart { record, .. } => Some((*record, Stage::Parts)),
             _ => None,
         }
@@ -137,6 +215,18 @@ impl Decision {
 
     pub(super) fn wait(wake: Wake, reason: impl Into<String>) -> Self {
         Self { action: Action::Wait(wake), reason: reason.into() }
+    }
+
+    /// Makes a wait end no later than `at`.
+    pub(super) fn waking_by(mut self, at: Option<Timestamp>) -> Self {
+        if let (Action::Wait(wake), Some(at)) = (&mut self.action, at) {
+            match wake {
+                Wake::OnChange => *wake = Wake::At(at),
+                Wake::At(own) | Wake::Checks(own) => *own = at.min(*own),
+                _ => {}
+            }
+        }
+        self
     }
 
     pub(super) fn rest(reason: impl Into<String>) -> Self {

@@ -3,28 +3,12 @@
 
 use std::sync::Arc;
 
-use super::{Advance, Commit, Decision, Need, Or, Rules, Wake, Write, breaker, log, wording};
+use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, wording};
 use crate::card::{
     Checked, Fault, Kind, Marker, Missing, Outcome, PullStatus, Record, Refused, Reported, Route,
-    Run, Stage, Tip, branch_of, clean, clean_line, fenced, refusal,
+    Run, Stage, clean, clean_line, fenced,
 };
-use crate::config::{PullState, Step};
-
-const TRAILER: &str = "Beltline-Record";
-
-/// What became of a result's writes.
-#[derive(Default)]
-struct Applied {
-    commit: Option<String>,
-    /// A write that was not made, which turns the outcome into an error.
-    failure: Option<Refused>,
-}
-
-impl Applied {
-    fn failed(message: String) -> Self {
-        Self { commit: None, failure: Some(Refused { message, fault: None }) }
-    }
-}
+use crate::config::{PullState, Step, Worker};
 
 impl<'a> Rules<'a> {
     pub(super) fn result_of(
@@ -42,7 +26,7 @@ impl<'a> Rules<'a> {
     pub(super) fn apply(
         &self,
         record: &Record<'a>,
-        step: &Step,
+        step: &Step<'a>,
         run: &Run,
         conclusion: &str,
     ) -> Or<Decision> {
@@ -51,6 +35,16 @@ impl<'a> Rules<'a> {
             Err(missing) => return self.without_result(record, step, run, conclusion, missing),
         };
         let mut applied = self.commit(record, step, result)?;
+        let choice = result.choice.clone().filter(|_| result.outcome != Reported::Error);
+        if let Some(choice) =
+            choice.as_deref().filter(|choice| !step.choices().contains_key(choice))
+        {
+            let message = format!(
+                "The result chose {}, which is not among this station's `choices`.",
+                wording::code(choice)
+            );
+            applied.failure.get_or_insert(Refused { message, fault: None });
+        }
         if result.outcome == Reported::Pass && applied.failure.is_none() {
             applied.failure = self.propose(record, step)?;
         }
@@ -71,7 +65,10 @@ impl<'a> Rules<'a> {
         };
         let marker = Marker {
             commit: applied.commit,
-            usage: result.usage.clone(),
+            usage: result.usage.clone(), // Only a pass is verified, so any other outcome must not choose its way round `verify`.
+            choice: choice.filter(|_| {
+                outcome == Outcome::Pass || failure.is_none() && step.verify().is_empty()
+            }),
             fault,
             ..record.marker.clone()
         };
@@ -90,7 +87,7 @@ impl<'a> Rules<'a> {
     fn without_result(
         &self,
         record: &Record<'a>,
-        step: &Step,
+        step: &Step<'a>,
         run: &Run,
         conclusion: &str,
         missing: &Missing,
@@ -103,6 +100,11 @@ impl<'a> Rules<'a> {
                     Wake::Soon(run.updated_at + self.settle),
                     "The run has ended, and GitHub does not show its result yet.",
                 ));
+            }
+            None if let Some(job) = step.job().filter(|_| conclusion == "skipped") => {
+                format!(
+                    "No job ran: `.github/workflows/beltline.yml` has none whose `if` takes orders for `{job}`. Add it there."
+                )
             }
             None => format!("The run ended (`{conclusion}`) and left no result."),
         };
@@ -122,7 +124,7 @@ impl<'a> Rules<'a> {
     pub(super) fn close_in_error(
         &self,
         record: &Record,
-        step: &Step,
+        step: &Step<'a>,
         fault: Option<Fault>,
         text: String,
     ) -> Or<Decision> {
@@ -133,7 +135,13 @@ impl<'a> Rules<'a> {
     }
 
     /// Closes a run's marker, with the route that follows from its outcome.
-    fn close(&self, marker: Marker, record: &Record, step: &Step, outcome: Outcome) -> Or<Marker> {
+    fn close(
+        &self,
+        marker: Marker,
+        record: &Record,
+        step: &Step<'a>,
+        outcome: Outcome,
+    ) -> Or<Marker> {
         let earlier = self.records.iter().rev().filter(|other| {
             other.id() < record.id() && other.visit == record.visit && other.route.is_some()
         });
@@ -142,20 +150,22 @@ impl<'a> Rules<'a> {
         let errors = in_a_row
             .filter(|other| other.outcome == Some(Outcome::Error) && !breaker::is_shared(other))
             .count();
-        let route = match outcome {
-            Outcome::Lost | Outcome::Withdrawn => Route::Retry,
-            Outcome::Error if marker.fault == Some(Fault::Cancelled) => {
-                self.route(step, outcome)?
+        let is_tried_again = match outcome {
+            Outcome::Lost | Outcome::Withdrawn => true,
+            Outcome::Error => {
+                marker.fault != Some(Fault::Cancelled)
+                    && (breaker::is_shared(&marker) || errors < step.retries())
             }
-            Outcome::Error if breaker::is_shared(&marker) || errors < step.retries() => {
-                Route::Retry
-            }
-            _ => self.route(step, outcome)?,
+            _ => false,
         };
-        Ok(marker.closed(outcome, Some(route), self.now))
+        if is_tried_again {
+            Ok(marker.closed(outcome, Some(Route::Retry), self.now))
+        } else {
+            self.conclude(step, marker, outcome)
+        }
     }
 
-    fn refused(&self, record: &Record, stage: Stage, what: &str) -> Option<Refused> {
+    pub(super) fn refused(&self, record: &Record, stage: Stage, what: &str) -> Option<Refused> {
         let refused = self.card.facts.refused.get(&(record.id(), stage))?;
         Some(Refused {
             message: format!("{what}. {}", clean_line(&refused.message)),
@@ -163,72 +173,21 @@ impl<'a> Rules<'a> {
         })
     }
 
-    fn commit(&self, record: &Record, step: &Step, result: &Arc<Checked>) -> Or<Applied> {
-        let Some(parent) = record.head.clone().filter(|_| !result.files.is_empty()) else {
-            return Ok(Applied::default());
-        };
-        let trailer = format!("{TRAILER}: {}", record.id());
-        let made = |tip: Option<&Tip>| {
-            tip?.history
-                .iter()
-                .find(|(_, message)| message.lines().any(|line| line == trailer))
-                .map(|(commit, _)| commit.clone())
-        };
-        let (unmerged, branch) = (self.unmerged_tip()?, branch_of(self.card.number));
-        let tip = self.tip(&branch)?;
-        if let Some(commit) = made(tip) {
-            return Ok(Applied { commit: Some(commit), failure: None });
-        }
-        let Some(scope) = step.commit() else {
-            return Ok(Applied::failed("Nothing was committed: the result has changes, and this station lacks `may.commit`.".into()));
-        };
-        let refusals =
-            result.files.iter().filter_map(|change| Some((change, refusal(&scope, change)?)));
-        let refusals: Vec<String> = refusals
-            .take(10)
-            .map(|(change, why)| format!("{} {why}", wording::code(&change.path)))
-            .collect();
-        if !refusals.is_empty() {
-            return Ok(Applied::failed(format!("Nothing was committed: {}.", refusals.join("; "))));
-        }
-        let (branch, advance) = match tip {
-            None => (branch, Advance::Create),
-            Some(tip) if tip.commit == parent => (branch, Advance::FastForward),
-            Some(_) if unmerged.is_none() => (branch, Advance::Restart),
-            // Someone pushed during the run. Their commits stand, and the run's work is kept beside them.
-            Some(_) => {
-                let aside = format!("beltline/kept-{}", record.id());
-                if self.tip(&aside)?.is_some() {
-                    return Ok(Applied::failed(format!(
-                        "Someone pushed to `{branch}` during the run, so its changes are on `{aside}` instead."
-                    )));
-                }
-                (aside, Advance::Create)
-            }
-        };
-        if let Some(failure) =
-            self.refused(record, Stage::Commit, "The changes could not be committed")
-        {
-            return Ok(Applied { commit: None, failure: Some(failure) });
-        }
-        let message = format!("{}\n\n{trailer}", wording::commit_message(self.card, record));
-        let reason = format!("The run's changes go on {branch}.");
-        Err(Decision::write(
-            Write::Commit(Commit {
-                record: record.id(),
-                result: result.clone(),
-                message,
-                parent,
-                branch,
-                advance,
-            }),
-            reason,
-        ))
+    /// The state that a pass of this step leaves the pull request in. A station's own `pr` follows its last
+    /// job, so that a gate after that has a pull request to judge.
+    pub(super) fn wanted_pull(&self, step: &Step<'a>, passing: &Marker) -> Or<Option<PullState>> {
+        let Some(state) = step.pr().filter(|_| !step.has_own_pr()) else { return Ok(step.pr()) };
+        let has_jobs =
+            step.station.steps().iter().any(|step| step.worker().is_some_and(Worker::is_job));
+        let counts = |worker: Worker| worker.is_job() || !has_jobs;
+        let passing = Marker { outcome: Some(Outcome::Pass), ..passing.clone() };
+        Ok((step.worker().is_some_and(counts) && !self.is_followed(step, &passing, counts)?)
+            .then_some(state))
     }
 
     /// Brings the pull request to the state that the step asks for. Returns why not, if that was refused.
-    pub(super) fn propose(&self, record: &Record, step: &Step) -> Or<Option<Refused>> {
-        let Some(state) = step.pr() else { return Ok(None) };
+    pub(super) fn propose(&self, record: &Record, step: &Step<'a>) -> Or<Option<Refused>> {
+        let Some(state) = self.wanted_pull(step, record)? else { return Ok(None) };
         let (draft, pulls) = (state == PullState::Draft, self.pulls()?);
         let (write, reason) = match pulls.iter().find(|pull| pull.state == PullStatus::Open) {
             Some(pull) if pull.draft == draft => return Ok(None),
@@ -248,7 +207,7 @@ impl<'a> Rules<'a> {
                 }) {
                     return Ok(None);
                 }
-                let pull = wording::pull(self.card, record, &self.card.default_branch, draft);
+                let pull = wording::pull(self.card, record, self.base(step.station), draft);
                 (
                     Write::OpenPull { record: record.id(), pull },
                     "The card's branch gets a pull request.".to_owned(),

@@ -1,7 +1,7 @@
 //! The bounds on starts: for a step, for a card and for the factory. All are counted from records.
 
 use super::{Decision, Or, Position, Rules, Wake, breaker, wording};
-use crate::card::{Draft, Kind, Ledger, Marker, Outcome, Record, Route};
+use crate::card::{Draft, Kind, Ledger, Marker, Outcome, Record, Route, Spend};
 use crate::config::Step;
 
 /// On a `limit` record: the card's budget is spent. On a reply: it is granted anew.
@@ -23,16 +23,29 @@ impl<'a> Rules<'a> {
     /// In what way the card's budget is spent, if it is.
     pub(super) fn spent_budget(&self) -> Option<String> {
         let budget = &self.setup.factory.as_ref()?.budget;
-        let runs = self.since_grant().filter(|record| record.kind == Kind::Job).count();
-        (runs >= budget.runs_per_card).then(|| {
-            format!(
-                "This card has had {runs} runs, and `runs-per-card` is {}.",
+        let runs: Vec<&Marker> = self
+            .since_grant()
+            .filter(|record| record.kind == Kind::Job)
+            .map(|record| &record.marker)
+            .collect();
+        let spend = Spend::of(runs.iter().copied());
+        if runs.len() >= budget.runs_per_card {
+            Some(format!(
+                "This card has had {} runs, and `runs-per-card` is {}.",
+                runs.len(),
                 budget.runs_per_card
-            )
-        })
+            ))
+        } else {
+            (spend.usd >= budget.usd_per_card.0).then(|| {
+                format!(
+                    "This card has cost {spend}, and `usd-per-card` is ${:.2}.",
+                    budget.usd_per_card.0
+                )
+            })
+        }
     }
 
-    pub(super) fn within_card_bounds(&self, position: Position<'a>, step: &Step) -> Or<()> {
+    pub(super) fn within_card_bounds(&self, position: Position<'a>, step: &Step<'a>) -> Or<()> {
         if self.card.comments.len() > MAX_COMMENTS {
             return Err(Decision::wait(
                 Wake::Held,
@@ -44,13 +57,12 @@ impl<'a> Rules<'a> {
             let is_first = !self
                 .since_grant()
                 .any(|record| record.answers.iter().any(|answer| answer == BUDGET));
-            let route = if is_first { self.route(step, Outcome::Limit)? } else { Route::Stay };
             let mut record = self.limit(
                 position,
                 step,
-                route,
+                is_first,
                 format!("{spent} Comment `/beltline retry` to grant its budget anew."),
-            );
+            )?;
             record.marker.answers.push(BUDGET.to_owned());
             return Err(self.put(None, record, spent));
         }
@@ -65,7 +77,7 @@ impl<'a> Rules<'a> {
     pub(super) fn within_gate_bounds(
         &self,
         position: Position<'a>,
-        step: &Step,
+        step: &Step<'a>,
         waiting: Option<&Record>,
     ) -> Or<()> {
         let unattended = |record: &&Record| {
@@ -86,7 +98,7 @@ impl<'a> Rules<'a> {
             );
             return Err(self.put(
                 waiting,
-                self.limit(position, step, Route::Stay, format!("{why} {}", wording::GO_ON)),
+                self.limit(position, step, false, format!("{why} {}", wording::GO_ON))?,
                 why,
             ));
         }
@@ -100,7 +112,7 @@ impl<'a> Rules<'a> {
     fn within_max_runs(
         &self,
         position: Position<'a>,
-        step: &Step,
+        step: &Step<'a>,
         runs: usize,
         waiting: Option<&Record>,
     ) -> Or<()> {
@@ -115,16 +127,24 @@ impl<'a> Rules<'a> {
         let text = format!(
             "{why} Look at what keeps sending it back, then comment `/beltline retry` or drag the card here again."
         );
-        Err(self.put(
-            waiting,
-            self.limit(position, step, self.route(step, Outcome::Limit)?, text),
-            why,
-        ))
+        Err(self.put(waiting, self.limit(position, step, true, text)?, why))
     }
 
-    fn limit(&self, position: Position, step: &Step, route: Route, text: String) -> Draft {
-        let marker = Marker { step: step.index, ..self.marker(Kind::Gate, "limit", position) };
-        wording::closed(self.card, marker.closed(Outcome::Limit, Some(route), self.now), text)
+    fn limit(
+        &self,
+        position: Position,
+        step: &Step<'a>,
+        is_routed: bool,
+        text: String,
+    ) -> Or<Draft> {
+        let marker =
+            Marker { tag: "limit".to_owned(), ..self.step_marker(Kind::Gate, position, step) };
+        let marker = if is_routed {
+            self.conclude(step, marker, Outcome::Limit)?
+        } else {
+            marker.closed(Outcome::Limit, Some(Route::Stay), self.now)
+        };
+        Ok(wording::closed(self.card, marker, text))
     }
 
     pub(super) fn within_factory_bounds(&self, position: Position) -> Or<()> {
@@ -151,6 +171,24 @@ impl<'a> Rules<'a> {
                     "{why} The card starts when one of them is a day old, or when you raise the budget."
                 ),
             ));
+        }
+        let of_today = || {
+            self.ledger
+                .entries()
+                .map(|entry| &entry.marker)
+                .filter(|marker| marker.started + Ledger::DAY > self.now)
+        };
+        let spend = Spend::of(of_today());
+        if let Some(most) = budget.usd_per_day.filter(|most| spend.usd >= most.0) {
+            let frees = of_today()
+                .filter(|marker| marker.usage.is_some())
+                .map(|marker| marker.started + Ledger::DAY)
+                .min();
+            let why = format!(
+                "The factory has spent {spend} in 24 hours, and `usd-per-day` is ${:.2}.",
+                most.0
+            );
+            return Err(Decision::rest(format!("{why} The card starts when enough of that is a day old, or when you raise the budget.")).waking_by(frees));
         }
         if self.ledger.running() >= budget.runs_at_once {
             let why = format!(

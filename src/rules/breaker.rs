@@ -50,6 +50,7 @@ pub(super) fn tripped(ledger: &Ledger, agent: Option<&str>) -> Option<Tripped> {
         ledger
             .entries()
             .map(|entry| &entry.marker)
+            .filter(|marker| marker.workflow.is_none())
             .filter(|marker| agent.is_none() || marker.agent.as_deref() == agent)
     };
     let fault = |marker: &Marker| {

@@ -4,11 +4,13 @@
 use jiff::Timestamp;
 
 use super::bounds::BUDGET;
-use super::{Decision, Or, Position, Rules, wording};
+use super::route::is_blocked;
+use super::{Action, Decision, Or, Position, Rules, wording};
 use crate::card::{
-    Actor, Command, Comment, CommentId, Kind, Marker, Outcome, Place, Route, commands_in,
+    Actor, Command, Comment, CommentId, Granted, Kind, Marker, Outcome, Place, Record, Route,
+    State, clean, commands_in,
 };
-use crate::config::same_name;
+use crate::config::{Condition, Worker, same_name};
 
 /// One thing that a person asked for.
 struct Asked<'a> {
@@ -35,8 +37,24 @@ impl<'a> Rules<'a> {
         if let Some((comment, key, command)) = self.next_command()? {
             let asked = Asked { key, by: &comment.author, at: comment.created_at };
             return Err(match command {
-                Command::Approve => self.approve(comment, asked)?,
-                Command::Retry => self.retry(asked, position, None),
+                Command::Approve => self.settle_approval(comment, asked, position, None)?,
+                Command::Reject(why) => {
+                    self.settle_approval(comment, asked, position, Some(&why))?
+                }
+                Command::Answer(_) => self.answer(asked, position),
+                Command::Pause if self.paused_by().is_none() => self.grant(
+                    asked,
+                    Granted::Pause,
+                    None,
+                    "The card is paused. Comment `/beltline resume` to go on.".into(),
+                ),
+                Command::Pause => self.reply(asked, "The card is paused already.".into()),
+                Command::Resume if self.paused_by().is_some() => {
+                    self.grant(asked, Granted::Resume, None, "The card goes on.".into())
+                }
+                Command::Resume => self.reply(asked, "The card is not paused.".into()),
+                Command::Why => self.why(asked, position)?,
+                Command::Retry => self.retry(asked, position, None, None),
                 Command::Unknown(word) => self.reply(asked, wording::unknown_command(&word)),
             });
         }
@@ -51,6 +69,7 @@ impl<'a> Rules<'a> {
                     Asked { key, by: &run.started_by, at: run.started_at },
                     Some(position),
                     station,
+                    None,
                 ));
             }
         }
@@ -93,9 +112,138 @@ impl<'a> Rules<'a> {
         self.put(None, wording::reply(marker, asked.by, &text), text)
     }
 
-    fn approve(&self, comment: &Comment, asked: Asked) -> Or<Decision> {
+    pub(super) fn paused_by(&self) -> Option<&str> {
+        let last = self
+            .records
+            .iter()
+            .rfind(|record| matches!(record.granted, Some(Granted::Pause | Granted::Resume)))?;
+        last.by.as_deref().filter(|_| last.granted == Some(Granted::Pause))
+    }
+
+    /// A reply whose effect lasts. `marker` ties it to a visit or a commit.
+    fn grant(
+        &self,
+        asked: Asked,
+        granted: Granted,
+        marker: Option<Marker>,
+        text: String,
+    ) -> Decision {
+        let marker = marker.unwrap_or_else(|| Marker::new(Kind::Reply, "reply", self.now));
+        let marker = Marker {
+            granted: Some(granted),
+            by: Some(asked.by.name().to_owned()),
+            answers: vec![asked.key],
+            ..marker
+        };
+        self.put(None, wording::reply(marker, asked.by, &text), text)
+    }
+
+    fn why(&self, asked: Asked, position: Option<Position<'a>>) -> Or<Decision> {
+        let (Ok(next) | Err(next)) = self.carry_on(position);
+        if matches!(next.action, Action::Read(_)) {
+            return Err(next);
+        }
+        Ok(self.reply(asked, clean(&wording::with_spend(&next.reason, &self.records))))
+    }
+
+    /// The wait that the card is at, with the record that asks for it if there is one yet.
+    fn present_wait(
+        &self,
+        position: Position<'a>,
+    ) -> Or<Option<(&'a Condition, Option<&Record<'a>>)>> {
+        let last = self.course(position).next_back();
+        let Ok(first) = last.map_or(Ok(0), |last| self.step_after(last)) else { return Ok(None) };
+        let waiting = last.filter(|last| last.state == State::Waiting);
+        for step in position.station.steps().iter().skip(first) {
+            let step = self.with_overrides(step)?;
+            if waiting.is_some() || !self.is_skipped(&step, None)? {
+                return Ok(if let Some(Worker::Wait(condition)) = step.worker() {
+                    Some((condition, waiting))
+                } else {
+                    None
+                });
+            }
+        }
+        Ok(None)
+    }
+
+    /// `approve`, or with a reason `reject`.
+    fn settle_approval(
+        &self,
+        comment: &Comment,
+        asked: Asked,
+        position: Option<Position<'a>>,
+        rejection: Option<&str>,
+    ) -> Or<Decision> {
+        let wait = position.map(|position| self.present_wait(position)).transpose()?.flatten();
+        let (Some(position), Some((condition, asking))) =
+            (position, wait.filter(|(condition, _)| !condition.approvers().is_empty()))
+        else {
+            return self.settle_text(comment, asked, position, rejection);
+        };
+        let (approvers, head, by) = (condition.approvers(), self.head()?, asked.by.name());
+        // Before the gate has asked, the approver has seen what the last record shows.
+        let shown = asking
+            .or(self.course(position).next_back())
+            .or(self.sender(position))
+            .filter(|record| record.branch.is_none());
+        let seen = shown.and_then(|record| record.commit.as_ref().or(record.head.as_ref()));
+        let refusal = if !self.is_among(by, &approvers)? {
+            format!("Only {} can settle this.", wording::approvers(&approvers))
+        } else if asked.at < position.visit.at {
+            format!(
+                "The card has come to {} since your comment, so say it again if it still holds.",
+                position.station.column()
+            )
+        } else if rejection.is_none()
+            && head.is_some()
+            && (asking.is_some() || seen.is_some())
+            && seen != head
+        {
+            "There are new commits since approval was asked for. Look at them, then approve again."
+                .to_owned()
+        } else {
+            let marker =
+                Some(Marker { head: head.cloned(), ..self.marker(Kind::Reply, "reply", position) });
+            return Ok(match rejection {
+                Some(why) => self.grant(
+                    asked,
+                    Granted::Reject,
+                    marker,
+                    clean(&format!("**{by}** rejected this. {why}")),
+                ),
+                None => self.grant(asked, Granted::Approve, marker, "Approved.".into()),
+            });
+        };
+        Ok(self.reply(asked, refusal))
+    }
+
+    /// The same commands, for an outsider's issue.
+    fn settle_text(
+        &self,
+        comment: &Comment,
+        asked: Asked,
+        position: Option<Position<'a>>,
+        rejection: Option<&str>,
+    ) -> Or<Decision> {
         if self.unapproved_hand()?.is_none() {
             return Ok(self.reply(asked, "Nothing on this card waits for approval.".into()));
+        } else if let Some(why) = rejection {
+            let (text, asking) = (
+                clean(&format!("**{}** rejected the issue's text. {why}", asked.by.name())),
+                self.asking(),
+            );
+            let Some(marker) = asking
+                .map(|asking| asking.marker.clone())
+                .or(position.map(|position| self.marker(Kind::Trust, "approval", position)))
+            else {
+                return Ok(self.reply(asked, text));
+            };
+            let marker = Marker {
+                answers: vec![asked.key],
+                ..marker.closed(Outcome::Fail, Some(Route::Stay), self.now)
+            };
+            return Ok(self.put(asking, wording::closed(self.card, marker, text.clone()), text));
         }
         let too_late = || {
             "The issue was edited after your comment. Read it again, then approve it again."
@@ -106,8 +254,36 @@ impl<'a> Rules<'a> {
             .unwrap_or_else(|| self.reply(asked, too_late())))
     }
 
+    /// An answer is for a gate that waits for one, or else for the worker that was blocked.
+    fn answer(&self, asked: Asked, position: Option<Position<'a>>) -> Decision {
+        let is_stuck = position.is_some_and(|position| match self.course(position).next_back() {
+            Some(last) => last.outcome == Some(Outcome::Blocked) && last.route == Some(Route::Stay),
+            None => {
+                position.station.steps().is_empty()
+                    && self
+                        .sender(position)
+                        .is_some_and(|sender| sender.outcome == Some(Outcome::Blocked))
+            }
+        });
+        if is_stuck && self.paused_by().is_none() {
+            return self.retry(asked, position, None, Some(Granted::Answer));
+        }
+        self.grant(
+            asked,
+            Granted::Answer,
+            None,
+            "Your answer is noted, and the next worker will read it.".into(),
+        )
+    }
+
     /// `named` is the station in a run's name.
-    fn retry(&self, asked: Asked, position: Option<Position<'a>>, named: Option<&str>) -> Decision {
+    fn retry(
+        &self,
+        asked: Asked,
+        position: Option<Position<'a>>,
+        named: Option<&str>,
+        granted: Option<Granted>,
+    ) -> Decision {
         let Some(position) = position else {
             return self.reply(
                 asked,
@@ -115,9 +291,7 @@ impl<'a> Rules<'a> {
             );
         };
         let column = position.station.column();
-        let blocker = self.sender(position).filter(|sender| {
-            matches!(sender.outcome, Some(Outcome::Blocked | Outcome::Error | Outcome::Limit))
-        });
+        let blocker = self.sender(position).filter(|sender| is_blocked(sender));
         let is_named =
             |station: &str| named.is_none_or(|named| named.is_empty() || same_name(named, station));
         let (route, station) = if asked.at < position.visit.at {
@@ -125,6 +299,9 @@ impl<'a> Rules<'a> {
                 asked,
                 format!("The card has moved to {column} since you asked, so nothing runs again."),
             );
+        } else if self.paused_by().is_some() {
+            return self
+                .reply(asked, "The card is paused. Comment `/beltline resume` first.".into());
         } else if self.running().is_some() {
             return self.reply(asked, format!("{column} is running already."));
         } else if is_named(column) && !position.station.steps().is_empty() {
@@ -139,11 +316,12 @@ impl<'a> Rules<'a> {
         };
         let mut marker = Marker {
             route: Some(route),
+            granted,
             answers: vec![asked.key],
             ..self.marker(Kind::Reply, "reply", position)
         };
         let mut text = format!("{station} runs again.");
-        if self.spent_budget().is_some() {
+        if granted.is_none() && self.spent_budget().is_some() {
             marker.answers.push(BUDGET.to_owned());
             text += " The card's budget is granted anew.";
         }

@@ -1,17 +1,15 @@
-//! Judges a condition on a card.
+//! Judges a condition on a card. For an `if` only whether it holds matters; a `wait` also tells a refusal from "not yet".
 
-use super::{Or, Rules};
-use crate::card::{Actor, Pull, PullStatus, Review, ReviewVerdict, branch_of, clean};
-use crate::config::Condition;
+use globset::GlobBuilder;
+use jiff::Timestamp;
 
-/// How a condition stands.
+use super::{Decision, Need, Or, Rules, wording};
+use crate::card::{Item, Marker, Relations, Relative};
+use crate::config::{Condition, Names, Station};
+
 pub(super) enum Standing {
     Holds(Evidence),
-    /// With what it waits for, as a phrase, and whether people need telling.
-    Pending {
-        awaits: String,
-        tell: Option<String>,
-    },
+    Pending(Pending),
     Refused(Evidence),
 }
 
@@ -20,67 +18,300 @@ pub(super) struct Evidence {
     pub text: String,
     /// What must not be acted on again.
     pub answers: Vec<String>,
+    pub conflict: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Pending {
+    /// A phrase that follows "waits for".
+    pub awaits: String,
+    /// What a person could do about it.
+    pub remedy: String,
+    /// It is worth a comment even where nobody is to be notified.
+    pub tell: bool,
+    /// It waits only for checks, or for GitHub.
+    pub on_checks: bool,
+    /// When it may hold without anything else changing.
+    pub until: Option<Timestamp>,
 }
 
 impl From<String> for Evidence {
     fn from(text: String) -> Self {
-        Self { text, answers: Vec::new() }
+        Self { text, ..Self::default() }
     }
 }
 
+impl Standing {
+    pub fn pending(awaits: impl Into<String>) -> Self {
+        Self::Pending(Pending { awaits: awaits.into(), ..Pending::default() })
+    }
+
+    pub fn when(holds: bool, awaits: impl FnOnce() -> String) -> Self {
+        if holds { Self::Holds(Evidence::default()) } else { Self::pending(awaits()) }
+    }
+}
+
+impl Pending {
+    fn join(self, word: &str, other: Self) -> Self {
+        Self {
+            awaits: format!("{} {word} {}", self.awaits, other.awaits),
+            remedy: format!("{} {}", self.remedy, other.remedy).trim().to_owned(),
+            tell: self.tell || other.tell,
+            on_checks: self.on_checks || other.on_checks,
+            until: self.until.into_iter().chain(other.until).min(),
+        }
+    }
+}
+
+/// From where a condition is judged.
+#[derive(Clone, Copy)]
+pub(super) struct View<'a, 'b> {
+    pub station: Station<'a>,
+    /// A result that is not written yet.
+    pub closing: Option<&'b Marker>,
+    /// When a merge judges an earlier gate again: whether that gate has a pass on record. This stands
+    /// in for all that could only be seen while the card was there.
+    pub on_record: Option<bool>,
+}
+
+/// The keys that mean something only while the card is at the gate.
+pub(super) const OF_THE_MOMENT: [&str; 6] =
+    ["in", "waited", "said", "answered", "approved-by", "merged"];
+
 impl<'a> Rules<'a> {
-    pub(super) fn judge(&self, _: &Condition) -> Or<Standing> {
-        let Some(pull) = self.pull()? else {
-            let tell = format!(
-                "There is no pull request from `{}`. Open one, or drag the card back.",
-                branch_of(self.card.number)
-            );
-            return Ok(Standing::Pending { awaits: "a pull request".into(), tell: Some(tell) });
-        };
-        Ok(match pull.state {
-            PullStatus::Merged => Standing::Holds(format!("#{} is merged.", pull.number).into()),
-            PullStatus::Closed => Standing::Refused(
-                format!("#{} was closed without being merged.", pull.number).into(),
-            ),
-            PullStatus::Open => match self.objections(pull)? {
-                Some(objections) => Standing::Refused(objections),
-                None => Standing::Pending {
-                    awaits: format!("someone to merge #{}", pull.number),
-                    tell: None,
-                },
-            },
+    /// No condition always holds.
+    pub(super) fn holds(
+        &self,
+        condition: Option<&Condition>,
+        station: Station<'a>,
+        closing: Option<&Marker>,
+    ) -> Or<bool> {
+        let view = View { station, closing, on_record: None };
+        condition.map_or(Ok(true), |condition| {
+            Ok(matches!(self.judge(condition, view)?, Standing::Holds(_)))
         })
     }
 
-    /// Changes that writers have requested and that no record has acted on. GitHub keeps such a review
-    /// standing after new commits, and it must send the card back only once.
-    fn objections(&self, pull: &Pull) -> Or<Option<Evidence>> {
-        let key = |review: &Review| format!("review:{}", review.id);
-        let is_last = |review: &Review| {
-            !pull.reviews.iter().any(|later| later.id > review.id && later.author == review.author)
-        };
-        let fresh = |review: &&Review| {
-            review.verdict == ReviewVerdict::ChangesRequested
-                && is_last(review)
-                && !self.is_answered(&key(review))
-        };
-        self.look_up(pull.reviews.iter().filter(fresh).map(|review| &review.author))?;
-        let reviews: Vec<&Review> = pull
-            .reviews
-            .iter()
-            .filter(fresh)
-            .filter(|review| review.author != Actor::App && self.trusts(&review.author))
-            .collect();
-        let say = |review: &&Review| {
-            format!(
-                "**{}** requested changes on #{}.\n\n{}",
-                review.author.name(),
-                pull.number,
-                review.body
-            )
-        };
-        let text = clean(&reviews.iter().map(say).collect::<Vec<_>>().join("\n\n"));
-        Ok((!reviews.is_empty())
-            .then(|| Evidence { text, answers: reviews.into_iter().map(key).collect() }))
+    pub(super) fn judge(&self, condition: &Condition, view: View<'a, '_>) -> Or<Standing> {
+        let (mut held, mut answers, mut pending) = (Vec::new(), Vec::new(), None::<Pending>);
+        for key in condition.keys() {
+            match self.judge_key(key, condition, view)? {
+                Standing::Holds(evidence) => {
+                    held.push(evidence.text);
+                    answers.extend(evidence.answers);
+                }
+                Standing::Pending(next) => {
+                    pending = Some(match pending {
+                        Some(earlier) => Pending {
+                            on_checks: earlier.on_checks && next.on_checks,
+                            ..earlier.join("and", next)
+                        },
+                        None => next,
+                    });
+                }
+                refused => return Ok(refused),
+            }
+        }
+        held.retain(|text| !text.is_empty());
+        Ok(pending.map_or_else(
+            || Standing::Holds(Evidence { text: held.join("\n\n"), answers, conflict: false }),
+            Standing::Pending,
+        ))
     }
+
+    fn judge_key(&self, key: &str, condition: &Condition, view: View<'a, '_>) -> Or<Standing> {
+        let (card, station) = (self.card, view.station);
+        let listed = |names: &Names| {
+            names.all().iter().map(|name| wording::code(name)).collect::<Vec<_>>().join(" or ")
+        };
+        Ok(match (key, condition) {
+            _ if let Some(passed) = view.on_record.filter(|_| OF_THE_MOMENT.contains(&key)) => {
+                Standing::when(passed, || format!("a pass at {}", station.column()))
+            }
+            ("any", Condition { any: Some(options), .. }) => {
+                let (mut pending, mut refusal) = (None::<Pending>, Evidence::default());
+                for option in options {
+                    match self.judge(option, view)? {
+                        Standing::Pending(next) => {
+                            pending = Some(match pending {
+                                Some(earlier) => earlier.join("or", next),
+                                None => next,
+                            })
+                        }
+                        Standing::Refused(evidence) => refusal = evidence,
+                        holds => return Ok(holds),
+                    }
+                }
+                pending.map_or(Standing::Refused(refusal), Standing::Pending)
+            }
+            ("not", Condition { not: Some(inner), .. }) => {
+                let holds = matches!(
+                    self.judge(
+                        inner,
+                        View { on_record: view.on_record.map(|passed| !passed), ..view }
+                    )?,
+                    Standing::Holds(_)
+                );
+                Standing::when(!holds, || {
+                    format!("its condition on `{}` to stop holding", inner.keys().join("`, `"))
+                })
+            }
+            ("label", Condition { label: Some(labels), .. }) => {
+                Standing::when(has_label(&card.labels, labels), || {
+                    format!("the label {}", listed(labels))
+                })
+            }
+            ("in", Condition { column: Some(columns), .. }) => {
+                Standing::when(self.is_in(&card.items, columns, station), || {
+                    format!("a move to {}", listed(columns))
+                })
+            }
+            ("open", Condition { open: Some(open), .. }) => {
+                Standing::when(card.open == *open, || "the issue to be closed or reopened".into())
+            }
+            ("waited", Condition { waited: Some(time), .. }) => {
+                let until =
+                    self.position_at(station).map_or(self.now, |position| position.visit.at)
+                        + time.0;
+                let pending = Pending {
+                    awaits: wording::time(until),
+                    until: Some(until),
+                    ..Pending::default()
+                };
+                if self.now >= until {
+                    Standing::Holds(format!("The card has waited {time}.").into())
+                } else {
+                    Standing::Pending(pending)
+                }
+            }
+            ("parent", Condition { parent: Some(inner), .. }) => {
+                let holds = self
+                    .relations()?
+                    .parent
+                    .as_ref()
+                    .is_none_or(|parent| self.holds_for(parent, inner, station));
+                self.on_others(Standing::when(holds, || "its parent issue".into()))
+            }
+            ("children", _) => {
+                self.on_others(all_of(&self.relations()?.children, |child| !child.open, "closed"))
+            }
+            ("dependencies", _) => self.on_others(all_of(
+                &self.relations()?.blockers,
+                |blocker| blocker.completed,
+                "closed as completed",
+            )),
+            // A diff that is too long to list could hold anything.
+            ("touches", Condition { touches: Some(globs), .. }) => {
+                let touches = self.changes(station)?.is_some_and(|diff| {
+                    diff.is_truncated || diff.paths().any(|path| globs.matches(path))
+                });
+                Standing::when(touches, || {
+                    format!("a change to `{}`", globs.patterns().join("` or `"))
+                })
+            }
+            ("lines-over", Condition { lines_over: Some(most), .. }) => {
+                let is_over = self.changes(station)?.is_some_and(|diff| {
+                    diff.is_truncated
+                        || diff.files.iter().map(|file| file.lines).sum::<u64>() > *most
+                });
+                Standing::when(is_over, || format!("a change of over {most} lines"))
+            }
+            ("said", Condition { said: Some(said), .. }) => {
+                Standing::when(self.has_said(said, view.closing), || "a record that says so".into())
+            }
+            ("answered", Condition { answered: Some(wanted), .. }) => self.judge_answer(*wanted),
+            ("ci", Condition { ci: Some(ci), .. }) => self.judge_ci(ci, station)?,
+            ("reviews", _) => self.judge_reviews()?,
+            ("approved-by", Condition { approved_by: Some(approvers), .. }) => {
+                self.judge_approval(approvers.all(), station)?
+            }
+            (_, Condition { merged: Some(true), .. }) => self.judge_merged()?,
+            _ => Standing::when(!matches!(self.judge_merged()?, Standing::Holds(_)), || {
+                "a pull request that is not merged".into()
+            }),
+        })
+    }
+
+    /// A change to another issue does not show on this one, so it is looked at now and then.
+    fn on_others(&self, standing: Standing) -> Standing {
+        match standing {
+            Standing::Pending(pending) => {
+                Standing::Pending(Pending { until: Some(self.now + self.settle * 5), ..pending })
+            }
+            other => other,
+        }
+    }
+
+    fn relations(&self) -> Or<&'a Relations> {
+        self.card.facts.relations.as_ref().ok_or_else(|| Decision::read(Need::Relations))
+    }
+
+    fn holds_for(
+        &self,
+        parent: &crate::card::Parent,
+        condition: &Condition,
+        station: Station,
+    ) -> bool {
+        condition
+            .any
+            .as_ref()
+            .is_none_or(|any| any.iter().any(|option| self.holds_for(parent, option, station)))
+            && condition.not.as_ref().is_none_or(|not| !self.holds_for(parent, not, station))
+            && condition.label.as_ref().is_none_or(|labels| has_label(&parent.labels, labels))
+            && condition
+                .column
+                .as_ref()
+                .is_none_or(|columns| self.is_in(&parent.items, columns, station))
+            && condition.open.is_none_or(|open| open == parent.open)
+    }
+
+    fn is_in(&self, items: &[Item], columns: &Names, from: Station) -> bool {
+        columns.all().iter().filter_map(|name| from.find(name)).any(|station| {
+            let Some(board) = self.setup.boards.get(station.line_name) else { return false };
+            let mut visits = items
+                .iter()
+                .filter(|item| !item.archived)
+                .filter_map(|item| item.values.get(&board.field));
+            visits.any(|visit| {
+                board.column(station.column()).is_some_and(|column| column.id == visit.option)
+            })
+        })
+    }
+
+    /// What the card's branch changes, if it has one.
+    fn changes(&self, station: Station<'a>) -> Or<Option<&'a crate::card::Diff>> {
+        let Some(head) = self.head()? else { return Ok(None) };
+        // Once merged, the commits may be in the base, and only the pull request still lists their changes.
+        let base = if self.unmerged_tip()?.is_some() {
+            &self.existing_tip(self.base(station))?.commit
+        } else {
+            head
+        };
+        self.diff(base, head).map(Some)
+    }
+}
+
+fn has_label(labels: &[String], wanted: &Names) -> bool {
+    wanted.all().iter().any(|name| {
+        let pattern = name.trim().split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+        let glob = GlobBuilder::new(&pattern)
+            .case_insensitive(true)
+            .build()
+            .map(|glob| glob.compile_matcher());
+        labels.iter().any(|label| {
+            crate::config::same_name(label, name)
+                || name.contains('*') && glob.as_ref().is_ok_and(|glob| glob.is_match(label))
+        })
+    })
+}
+
+fn all_of(relatives: &[Relative], is_done: impl Fn(&Relative) -> bool, done: &str) -> Standing {
+    let name = |relative: &Relative| {
+        relative
+            .number
+            .map_or("an issue that the App cannot see".to_owned(), |number| format!("#{number}"))
+    };
+    let left: Vec<String> =
+        relatives.iter().filter(|relative| !is_done(relative)).map(name).collect();
+    Standing::when(left.is_empty(), || format!("{} to be {done}", left.join(", ")))
 }

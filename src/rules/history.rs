@@ -2,10 +2,10 @@
 
 use super::{Decision, Need, Or, Position, Rules, Write};
 use crate::card::{
-    Comment, Draft, Kind, Marker, Outcome, Pull, PullStatus, Record, Stage, State, Tip, Visit,
-    branch_of,
+    Comment, Diff, Draft, Kind, Marker, Outcome, Pull, PullStatus, Record, Stage, State, Tip,
+    Visit, branch_of,
 };
-use crate::config::Step;
+use crate::config::{Station, Step};
 
 impl<'a> Rules<'a> {
     /// Whether the card is still on this visit.
@@ -102,6 +102,35 @@ impl<'a> Rules<'a> {
     pub(super) fn tip(&self, branch: &str) -> Or<Option<&'a Tip>> {
         let tip = self.card.facts.branches.get(branch);
         tip.map(Option::as_ref).ok_or_else(|| Decision::read(Need::Branch(branch.to_owned())))
+    }
+
+    /// The branch that a line's work starts from and goes into.
+    pub(super) fn base(&self, station: Station<'a>) -> &'a str {
+        station.line.base.as_ref().map_or(&self.card.default_branch, |base| base)
+    }
+
+    pub(super) fn existing_tip(&self, branch: &str) -> Or<&'a Tip> {
+        self.tip(branch)?.ok_or_else(|| {
+            Decision::rest(format!(
+                "The branch `{branch}` does not exist. Push it, or correct the factory file."
+            ))
+        })
+    }
+
+    /// The commit that holds the card's work, if it has any.
+    pub(super) fn head(&self) -> Or<Option<&'a String>> {
+        let merged = self.pull()?.filter(|pull| pull.state == PullStatus::Merged);
+        Ok(self.unmerged_tip()?.map(|tip| &tip.commit).or(merged.map(|pull| &pull.head)))
+    }
+
+    pub(super) fn diff(&self, base: &str, head: &str) -> Or<&'a Diff> {
+        let pull = self.pulls()?.iter().rfind(|pull| pull.head == head).map(|pull| pull.number);
+        let (base, head) = (base.to_owned(), head.to_owned());
+        self.card
+            .facts
+            .diffs
+            .get(&(base.clone(), head.clone()))
+            .ok_or_else(|| Decision::read(Need::Diff { base, head, pull }))
     }
 
     pub(super) fn pulls(&self) -> Or<&'a [Pull]> {

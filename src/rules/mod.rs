@@ -5,18 +5,30 @@ mod action;
 mod apply;
 mod bounds;
 mod breaker;
+mod calls;
+mod ci;
 mod commands;
+mod commit;
 mod condition;
+mod conflict;
+mod gates;
+mod handoff;
 mod history;
+mod locks;
 mod log;
+mod merge;
 mod notices;
+mod people;
+mod push;
 mod route;
 mod run;
+mod said;
 mod start;
 mod station;
 mod trust;
 mod wait;
 mod wording;
+mod workflow;
 
 use std::collections::BTreeMap;
 
@@ -27,6 +39,7 @@ pub use commands::command_key;
 pub use log::first_error;
 pub use notices::{Notice, notices};
 pub use run::withdrawal;
+pub use wording::with_spend;
 
 use crate::card::{Board, Card, Item, Ledger, Record, Visit};
 use crate::config::{Factory, Station, same_name};
@@ -109,48 +122,94 @@ struct Position<'a> {
 impl<'a> Rules<'a> {
     fn decide(&self) -> Or<Decision> {
         self.withdraw_what_is_stale()?;
-        let position = self.position();
-        if let Ok(position) = position {
-            self.follow_route(position)?;
+        let positions = self.positions()?;
+        if self.paused_by().is_none() {
+            positions.iter().try_for_each(|position| self.follow_route(*position))?;
         }
-        self.answer_commands(position.ok())?;
-        if let Some(record) = self.running() {
-            return self.tend(record, position.ok());
-        }
-        self.work_station(position.map_err(Decision::rest)?)
+        // A card on several boards is where it was put last, and in a shared column, on the line that it was sent along.
+        let was_sent = |position: &Position<'a>| self.sender(*position).is_some();
+        let position = positions
+            .into_iter()
+            .rev()
+            .max_by_key(|position| (position.visit.at, was_sent(position)));
+        self.answer_commands(position)?;
+        self.carry_on(position)
     }
 
-    /// The card's station, or why it has none.
-    fn position(&self) -> Result<Position<'a>, &'static str> {
-        if !self.card.open {
-            return Err("The issue is closed. Reopen it to work on it.");
+    /// What follows when nobody has asked for anything.
+    fn carry_on(&self, position: Option<Position<'a>>) -> Or<Decision> {
+        let paused = self.paused_by();
+        if let Some(position) =
+            position.filter(|_| paused.is_none() && self.setup.problems.is_empty())
+        {
+            self.react_to_push(position)?;
         }
-        let mut why = if self.setup.problems.is_empty() {
-            "The issue is on none of this factory's boards."
-        } else {
-            wording::STOPPED
+        if let Some(record) = self.running() {
+            return self.tend(record, position);
+        } else if let Some(by) = paused {
+            return Ok(Decision::rest(format!(
+                "{by} paused this card. Comment `/beltline resume` to go on."
+            )));
+        }
+        let position = position.ok_or_else(|| Decision::rest(self.why_nowhere()))?;
+        let reminder = self.announce_arrival(position)?;
+        let (Ok(decision) | Err(decision)) = self.work_station(position);
+        Ok(decision.waking_by(reminder))
+    }
+
+    /// The card's item and visit on a line's board.
+    fn position_at(&self, station: Station<'a>) -> Option<Position<'a>> {
+        let board = self.setup.boards.get(station.line_name)?;
+        let item =
+            self.card.items.iter().find(|item| item.project == board.project && !item.archived)?;
+        Some(Position { station, board, item, visit: item.values.get(&board.field)? })
+    }
+
+    /// The stations whose column the card is in, in the order of the file.
+    fn candidates(&self) -> Vec<Position<'a>> {
+        let stations =
+            self.setup.factory.iter().flat_map(Factory::stations).filter(|_| self.card.open);
+        let is_there = |at: &Position| {
+            at.board.column(at.station.column()).is_some_and(|column| column.id == at.visit.option)
         };
-        let mut found = Vec::new();
-        for board in self.setup.boards.values() {
-            let Some(item) = self.card.items.iter().find(|item| item.project == board.project)
-            else {
-                continue;
-            };
-            if item.archived {
-                why = "The card is archived. Restore it to work on it.";
-                continue;
+        let mut found: Vec<Position> =
+            stations.filter_map(|station| self.position_at(station)).filter(is_there).collect();
+        found.sort_by_key(|position| position.station.work.span.start);
+        found
+    }
+
+    /// Those of them whose line takes this card.
+    fn positions(&self) -> Or<Vec<Position<'a>>> {
+        let mut taken = Vec::new();
+        for position in self.candidates() {
+            if self.holds(position.station.line.cards.as_deref(), position.station, None)? {
+                taken.push(position);
             }
-            why =
-                "The card is not in a column that the factory file lists. Drag it to one that is.";
-            let Some(visit) = item.values.get(&board.field) else { continue };
-            found.extend(self.setup.stations_at(board, &visit.option).map(|station| Position {
-                station,
-                board,
-                item,
-                visit,
-            }));
         }
-        // A card on several boards is where it was put last.
-        found.into_iter().rev().max_by_key(|position| position.visit.at).ok_or(why)
+        Ok(taken)
+    }
+
+    fn why_nowhere(&self) -> &'static str {
+        let mut items = self
+            .card
+            .items
+            .iter()
+            .filter(|item| self.setup.boards.values().any(|board| board.project == item.project))
+            .peekable();
+        if !self.card.open {
+            "The issue is closed. Reopen it to work on it."
+        } else if !self.candidates().is_empty() {
+            "No line takes this card: it does not match `cards` on any line that has its column. Check its labels."
+        } else if items.peek().is_none() {
+            if self.setup.problems.is_empty() {
+                "The issue is on none of this factory's boards. Add it to one."
+            } else {
+                wording::STOPPED
+            }
+        } else if items.all(|item| item.archived) {
+            "The card is archived. Restore it to work on it."
+        } else {
+            "The card is not in a column that the factory file lists. Drag it to one that is."
+        }
     }
 }

@@ -9,8 +9,10 @@ use crate::card::{
     Stage, State,
 };
 
+use crate::config::{Step, Worker};
+
 /// How long a dispatched run may take to show.
-const SHOWS_WITHIN: SignedDuration = SignedDuration::from_mins(2);
+pub(super) const SHOWS_WITHIN: SignedDuration = SignedDuration::from_mins(2);
 /// GitHub fails a job that no runner has taken in a day.
 const LONGEST_QUEUE: SignedDuration = SignedDuration::from_hours(25);
 
@@ -25,15 +27,57 @@ pub fn withdrawal(card: &Card, record: &Record, why: &str, now: Timestamp) -> Dr
 
 impl<'a> Rules<'a> {
     pub(super) fn withdraw(&self, record: &Record, why: &str) -> Decision {
+        Decision::write(
+            self.close_unwanted(record, withdrawal(self.card, record, why, self.now)),
+            why,
+        )
+    }
+
+    /// The next write that stops a record's work and closes it.
+    pub(super) fn close_unwanted(&self, record: &Record, closed: Draft) -> Write {
+        let is_merge = record.kind == Kind::Gate
+            && self
+                .step_of(record, None)
+                .is_some_and(|step| matches!(step.worker(), Some(Worker::Merge(_))));
+        let queued = self
+            .card
+            .facts
+            .pulls
+            .iter()
+            .flatten()
+            .find(|pull| is_merge && pull.in_queue && Some(&pull.head) == record.head.as_ref());
+        if let Some(pull) =
+            queued.filter(|_| !self.card.facts.refused.contains_key(&(record.id(), Stage::Cancel)))
+        {
+            return Write::Dequeue { record: record.id(), pull: pull.id.clone() };
+        }
         // A run id that a person typed into the marker could name any run.
         let noted = self
             .ledger
             .open()
             .find(|(id, _)| *id == record.id())
             .and_then(|(_, entry)| entry.marker.run);
-        let run = if record.edited_by.is_some() { noted } else { record.run };
-        let closed = Some(withdrawal(self.card, record, why, self.now));
-        Decision::write(self.cancel(record.id(), run, closed), why)
+        self.cancel(
+            record.id(),
+            if record.edited_by.is_some() { noted } else { record.run },
+            Some(closed),
+        )
+    }
+
+    /// A record's step as it was when it started. Its column may have been renamed since.
+    fn step_of(&self, record: &Record, position: Option<Position<'a>>) -> Option<Step<'a>> {
+        let named = self
+            .setup
+            .factory
+            .as_ref()
+            .and_then(|factory| factory.station(&record.line, &record.station));
+        Some(
+            named
+                .or(position.map(|position| position.station))?
+                .steps()
+                .get(record.step)?
+                .with(record.overrides.clone()),
+        )
     }
 
     /// A run that GitHub will not cancel must not hold the card.
@@ -66,8 +110,9 @@ impl<'a> Rules<'a> {
             ));
         }
         // The ledger takes no word from an edited record, so it would hold such a run's place for ever.
-        let kept =
-            |id| self.records.iter().any(|record| record.id() == id && record.state == State::Open);
+        let kept = |id| {
+            self.records.iter().any(|record| record.id() == id && record.state != State::Closed)
+        };
         if let Some((id, entry)) =
             self.ledger.open().find(|(id, entry)| entry.issue == self.card.number && !kept(*id))
         {
@@ -87,6 +132,8 @@ impl<'a> Rules<'a> {
                 "The issue was closed."
             } else if !self.is_on(record.visit.as_ref()) {
                 "The card was moved, archived or taken off the board."
+            } else if self.paused_by().is_some() && !self.has_ended(record)? {
+                "The card was paused."
             } else if unfinished[..index]
                 .iter()
                 .any(|earlier| earlier.kind == record.kind && earlier.same_seat(record))
@@ -105,19 +152,21 @@ impl<'a> Rules<'a> {
         Ok(())
     }
 
+    /// Whether a record's run is over, so that its result is there to be kept.
+    fn has_ended(&self, record: &Record) -> Or<bool> {
+        let Some(attempt) = record.run else { return Ok(false) };
+        let run =
+            self.card.facts.runs.get(&attempt).ok_or_else(|| Decision::read(Need::Run(attempt)))?;
+        Ok(run.as_ref().is_some_and(Run::is_completed))
+    }
+
     pub(super) fn tend(&self, record: &Record<'a>, position: Option<Position<'a>>) -> Or<Decision> {
-        let renamed = position.map(|position| position.station);
-        let station = self
-            .setup
-            .factory
-            .as_ref()
-            .and_then(|factory| factory.station(&record.line, &record.station))
-            .or(renamed);
-        let step = station.and_then(|station| station.steps().into_iter().nth(record.step));
-        let Some(step) = step.filter(|step| step.worker().is_some_and(|worker| worker.is_job()))
-        else {
-            return self.tend_orphan(record);
-        };
+        let Some(step) = self.step_of(record, position) else { return self.tend_orphan(record) };
+        match (&record.workflow, step.worker()) {
+            (Some(file), _) => return self.follow_workflow(record, &step, file),
+            (None, Some(worker)) if worker.is_job() => {}
+            _ => return self.tend_orphan(record),
+        }
         let run = self.run_of(record).or_else(|lack| match lack {
             Lack::Decided(decision) => Err(decision),
             Lack::Refused(refused) => Err(self.close_in_error(
@@ -203,15 +252,18 @@ impl<'a> Rules<'a> {
         run.as_ref().filter(vouches).ok_or_else(|| self.unseen(record).into())
     }
 
-    fn unseen(&self, record: &Record) -> Decision {
+    pub(super) fn until_shown(&self, record: &Record) -> Decision {
         let opened = record.comment.created_at;
-        let deadline = opened + SHOWS_WITHIN;
-        if self.now < deadline {
-            let pause = (self.now.duration_since(opened) / 2).max(SignedDuration::from_secs(1));
-            return Decision::wait(
-                Wake::Soon(deadline.min(self.now + pause)),
-                "The run has been asked for, and GitHub does not show it yet.",
-            );
+        let pause = (self.now.duration_since(opened) / 2).max(SignedDuration::from_secs(1));
+        Decision::wait(
+            Wake::Soon((opened + SHOWS_WITHIN).min(self.now + pause)),
+            "The run has been asked for, and GitHub does not show it yet.",
+        )
+    }
+
+    fn unseen(&self, record: &Record) -> Decision {
+        if self.now < record.comment.created_at + SHOWS_WITHIN {
+            return self.until_shown(record);
         }
         let why = if record.run.is_some() {
             "The run was deleted, or is not this record's."

@@ -3,15 +3,18 @@
 use jiff::SignedDuration;
 use sha2::{Digest, Sha256};
 
+use super::calls::Call;
 use super::{Decision, Or, Position, Rules, Write, wording};
-use crate::card::{Cited, Kind, Marker, Order, OrderedWorker, Outcome, Record, State, issue_hash};
-use crate::config::{Step, Worker};
+use crate::card::{
+    Cited, Kind, Marker, Order, OrderedWorker, Outcome, Record, State, branch_of, issue_hash,
+};
+use crate::config::{Expect, Step, Worker};
 
 /// What a job needs around its worker: the gate, checkout, set-up and upload.
 pub(super) const JOB_OVERHEAD: SignedDuration = SignedDuration::from_mins(20);
 
 impl<'a> Rules<'a> {
-    pub(super) fn start(&self, position: Position<'a>, step: &Step) -> Or<Decision> {
+    pub(super) fn start(&self, position: Position<'a>, step: &Step<'a>) -> Or<Decision> {
         let (worker, agent) = match step.worker() {
             Some(Worker::Agent(name, agent)) => {
                 let command = agent.command.as_ref().map(|command| command.value.clone());
@@ -19,7 +22,7 @@ impl<'a> Rules<'a> {
                     OrderedWorker::Agent {
                         name: name.to_owned(),
                         cli: *agent.cli,
-                        model: agent.model.clone(),
+                        model: step.model().cloned(),
                         command,
                     },
                     Some(name),
@@ -28,24 +31,20 @@ impl<'a> Rules<'a> {
             Some(Worker::Script(run)) => (OrderedWorker::Script { run: run.to_owned() }, None),
             _ => return Ok(Decision::rest(wording::STOPPED)),
         };
-        self.require_trusted_text(position)?;
-        self.within_card_bounds(position, step)?;
-        self.past_breakers(position, agent)?;
-        self.within_factory_bounds(position)?;
-
-        let base = &self.card.default_branch;
-        let head = match self.unmerged_tip()? {
-            Some(tip) => tip,
-            None => self.tip(base)?.ok_or_else(|| {
-                Decision::rest(format!("The branch {base} does not exist. Push it."))
-            })?,
+        let lock = self.may_start(position, step, agent)?;
+        let base = self.base(step.station);
+        let head = match (step.branch(), self.unmerged_tip()?) {
+            (None, Some(tip)) => tip,
+            (branch, _) => self.existing_tip(branch.unwrap_or(base))?,
         };
         let marker = Marker {
             state: State::Open,
-            step: step.index,
             agent: agent.map(str::to_owned),
             head: Some(head.commit.clone()),
-            ..self.marker(Kind::Job, step.tag(), position)
+            branch: step.branch().map(str::to_owned),
+            merge: self.merging(step, head)?,
+            lock,
+            ..self.step_marker(Kind::Job, position, step)
         };
         let cite = |record: &Record<'a>| {
             self.comments_of(record).iter().map(|part| Cited::new(part.id, &part.body)).collect()
@@ -65,13 +64,13 @@ impl<'a> Rules<'a> {
             tag: marker.tag.clone(),
             job: step.job().map(|job| job.value.clone()),
             directory: step.directory().map(|folder| folder.value.clone()),
-            branch: crate::card::branch_of(self.card.number),
-            merge: None,
+            branch: marker.branch.clone().unwrap_or_else(|| branch_of(self.card.number)),
+            merge: marker.merge.clone(),
             choices: step.choices().into_keys().map(str::to_owned).collect(),
             verify: step.verify(),
-            expect_fail: step.expect() == crate::config::Expect::Fail,
+            expect_fail: step.expect() == Expect::Fail,
             head: head.commit.clone(),
-            base: base.clone(),
+            base: base.to_owned(),
             worker,
             instructions: step.instructions().iter().map(|file| file.value.clone()).collect(),
             env: step.env(),
@@ -93,6 +92,30 @@ impl<'a> Rules<'a> {
         ))
     }
 
+    /// All that must hold before any run starts. Returns the lock that the run then takes.
+    pub(super) fn may_start(
+        &self,
+        position: Position<'a>,
+        step: &Step<'a>,
+        agent: Option<&str>,
+    ) -> Or<Option<String>> {
+        self.require_trusted_text(position)?;
+        self.within_card_bounds(position, step)?;
+        if step.worker().is_some_and(Worker::is_job) {
+            self.past_breakers(position, agent)?;
+        }
+        if step.station.work.steps.is_some() {
+            let text = format!("{} is at its step `{}`.", step.station.column(), step.tag());
+            self.call(
+                position,
+                &Call { who: step.notify(), step: Some(step.index), remind: None, text },
+            )?;
+        }
+        let lock = self.free_lock(step.lock())?;
+        self.within_factory_bounds(position)?;
+        Ok(lock)
+    }
+
     /// The record that sent the card here, and the others that the brief carries: the newest of each
     /// tag in `reads`, and the last of this visit.
     fn reading(
@@ -100,10 +123,7 @@ impl<'a> Rules<'a> {
         position: Position<'a>,
         step: &Step,
     ) -> (Option<&Record<'a>>, Vec<&Record<'a>>) {
-        let has_verdict = |record: &&Record| {
-            record.is_step()
-                && matches!(record.outcome, Some(Outcome::Pass | Outcome::Fail | Outcome::Blocked))
-        };
+        let has_verdict = |record: &&Record| record.has_verdict();
         let informs = |record: &&Record| {
             has_verdict(record)
                 || record.outcome == Some(Outcome::Error) && !super::breaker::is_shared(record)

@@ -26,7 +26,13 @@ impl<'a> Rules<'a> {
         match actor {
             Actor::App => true,
             Actor::User(login) => self.card.facts.writers.get(login) == Some(&true),
-            Actor::Bot(_) | Actor::Ghost => false,
+            Actor::Bot(login) => self
+                .setup
+                .factory
+                .iter()
+                .flat_map(|factory| &factory.trust)
+                .any(|bot| bot.trim_end_matches("[bot]").eq_ignore_ascii_case(login)),
+            Actor::Ghost => false,
         }
     }
 
@@ -58,7 +64,7 @@ impl<'a> Rules<'a> {
         format!("text:{}", issue_hash(&self.card.title, &self.card.body))
     }
 
-    fn asking(&self) -> Option<&Record<'a>> {
+    pub(super) fn asking(&self) -> Option<&Record<'a>> {
         self.records
             .iter()
             .find(|record| record.kind == Kind::Trust && record.state == State::Waiting)
@@ -76,7 +82,7 @@ impl<'a> Rules<'a> {
             return Err(Decision::rest(why));
         }
         let marker = Marker { state: State::Waiting, ..self.marker(Kind::Trust, TAG, position) };
-        Err(self.put(None, wording::waiting(marker, "a writer's approval", why.clone()), why))
+        Err(self.put(None, wording::waiting(marker, &why), why))
     }
 
     /// Acts on `/beltline approve` for an outsider's text. `None` if the text changed too late for the approver to have read it.

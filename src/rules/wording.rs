@@ -4,9 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::card::{
     Actor, Attempt, Card, Command, CommentId, Draft, Fault, Marker, NewPull, Outcome, PullStatus,
-    Record, Route, Unreadable, Usage, branch_of, clean_line,
+    Record, Route, Spend, Unreadable, Usage, branch_of, clean_line,
 };
-use crate::config::nearest;
+use crate::config::{Approver, Handle, Station, nearest};
 
 pub(super) const STOPPED: &str = "Nothing starts while the factory has a problem. See the open issue \"Beltline cannot run this factory\".";
 pub(super) const GO_ON: &str =
@@ -35,7 +35,14 @@ fn heading(sign: &str, marker: &Marker, says: &str, details: &[String]) -> Strin
 /// Who worked, and where to watch it.
 fn worker(card: &Card, marker: &Marker) -> Vec<String> {
     let run = marker.run.map(|run| format!("[run]({})", run_url(card, run)));
-    marker.agent.as_deref().map(clean_line).into_iter().chain(run).collect()
+    marker
+        .agent
+        .as_deref()
+        .or(marker.workflow.as_deref())
+        .map(clean_line)
+        .into_iter()
+        .chain(run)
+        .collect()
 }
 
 pub(super) fn running(card: &Card, marker: Marker) -> Draft {
@@ -48,8 +55,50 @@ pub(super) fn running(card: &Card, marker: Marker) -> Draft {
     }
 }
 
-pub(super) fn waiting(marker: Marker, awaits: &str, text: String) -> Draft {
-    Draft { heading: heading("✋", &marker, &format!("waits for {awaits}"), &[]), marker, text }
+pub(super) fn waiting(marker: Marker, text: &str) -> Draft {
+    Draft { heading: heading("✋", &marker, "is waiting", &[]), marker, text: text.to_owned() }
+}
+
+/// A record of one line.
+pub(super) fn aside(marker: Marker, sign: &str, text: &str) -> Draft {
+    Draft {
+        heading: format!("<sub>{sign} {} · `{}`</sub>", clean_line(&marker.station), marker.tag),
+        marker,
+        text: text.to_owned(),
+    }
+}
+
+/// The only place where the App mentions anyone.
+pub(super) fn mention(who: &[Handle], text: &str) -> String {
+    who.iter().map(|handle| format!("@{} ", handle.name())).collect::<String>() + text
+}
+
+pub(super) fn approvers(approvers: &[&Approver]) -> String {
+    let name = |approver: &&Approver| match approver {
+        Approver::Writers => "anyone with write access".to_owned(),
+        Approver::Named(handle) => format!("`@{}`", handle.name()),
+    };
+    approvers.iter().map(name).collect::<Vec<_>>().join(" or ")
+}
+
+pub(super) fn arrival(card: &Card, station: Station, sender: Option<&Record>) -> String {
+    let cause = sender.filter(|sender| sender.is_step()).map(|sender| {
+        let (_, says) = ending(sender.outcome.unwrap_or(Outcome::Error));
+        format!(", because [{} {says}]({})", clean_line(&sender.station), record_url(card, sender))
+    });
+    format!("This card is in **{}**{}.", clean_line(station.column()), cause.unwrap_or_default())
+}
+
+fn record_url(card: &Card, record: &Record) -> String {
+    format!("{}/issues/{}#issuecomment-{}", card.repository_url, card.number, record.id())
+}
+
+/// A reason, and what the card has cost if any agent has worked on it.
+pub fn with_spend(reason: &str, records: &[Record]) -> String {
+    match Spend::of(records.iter().map(|record| &record.marker)) {
+        spend if spend.known + spend.unknown == 0 => reason.to_owned(),
+        spend => format!("{reason}\n\nSo far it has cost {spend}."),
+    }
 }
 
 pub(super) fn approved(marker: Marker, text: &str) -> Draft {
@@ -75,7 +124,9 @@ pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
         .filter(|_| marker.run.is_some())
         .map(|ended| ended.duration_since(marker.started));
     details.extend(took.map(|took| format!("{:#}", took.max(SignedDuration::from_secs(1)))));
-    details.extend(marker.usage.iter().flat_map(usage));
+    let unreported = (marker.agent.is_some() && marker.run.is_some()).then(Usage::default);
+    details.extend(marker.usage.iter().chain(&unreported).take(1).flat_map(usage));
+    details.extend(marker.choice.as_deref().map(|choice| format!("chose {}", code(choice))));
     if let Some(commit) = &marker.commit {
         details.push(format!("[`{commit:.7}`]({}/commit/{commit})", card.repository_url));
         let open = card.facts.pulls.iter().flatten().find(|pull| pull.state == PullStatus::Open);
@@ -211,8 +262,7 @@ pub(super) fn commit_message(card: &Card, record: &Record) -> String {
 
 /// It says "For", never a closing keyword: a linked pull request sets off the board's built-in workflows.
 pub(super) fn pull(card: &Card, record: &Record, base: &str, draft: bool) -> NewPull {
-    let report =
-        format!("{}/issues/{}#issuecomment-{}", card.repository_url, card.number, record.id());
+    let report = record_url(card, record);
     let body = format!(
         "For #{}\n\nMade at the station **{}**; here is [its report]({report}).",
         card.number,

@@ -1,0 +1,79 @@
+//! An issue's parent, sub-issues and blockers. GitHub allows no more of each than one page holds.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::cards::{Named, ProjectItem};
+use super::error::{Error, Result};
+use super::installations::Repo;
+use super::wire::{Node, Page};
+use crate::card::{Item, Parent, Relations, Relative};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Issue {
+    parent: Option<ParentIssue>,
+    sub_issues: Page<Related>,
+    blocked_by: Page<Related>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ParentIssue {
+    state: String,
+    labels: Option<Page<Named>>,
+    project_items: Option<Page<ProjectItem>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Related {
+    number: u64,
+    state: String,
+    state_reason: Option<String>,
+}
+
+fn relatives(page: Page<Related>) -> Vec<Relative> {
+    let relative = |issue: Option<Related>| {
+        let open = issue.as_ref().is_none_or(|issue| issue.state == "OPEN");
+        let reason = issue.as_ref().and_then(|issue| issue.state_reason.as_deref());
+        Relative {
+            number: issue.as_ref().map(|issue| issue.number),
+            open,
+            completed: !open && reason.is_none_or(|reason| reason == "COMPLETED"),
+        }
+    };
+    page.into_entries().into_iter().map(relative).collect()
+}
+
+impl Repo {
+    pub async fn relations(&self, issue: &str) -> Result<Relations> {
+        let answer: Node<Issue> = self
+            .client
+            .graphql(include_str!("graphql/relations.graphql"), json!({ "id": issue }))
+            .await?;
+        let issue = answer
+            .node
+            .ok_or_else(|| Error::Unclear("the issue went away while it was read".into()))?;
+        let parent = issue.parent.map(|parent| Parent {
+            open: parent.state == "OPEN",
+            labels: parent
+                .labels
+                .into_iter()
+                .flat_map(Page::into_nodes)
+                .map(|label| label.name)
+                .collect(),
+            items: parent
+                .project_items
+                .into_iter()
+                .flat_map(Page::into_nodes)
+                .map(Item::from)
+                .collect(),
+        });
+        Ok(Relations {
+            parent,
+            children: relatives(issue.sub_issues),
+            blockers: relatives(issue.blocked_by),
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! `notify` and `remind`. An edit notifies nobody, so every call is a new comment.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Or, Position, Rules, wording};
+use crate::card::{Kind, Marker, Record};
+use crate::config::{Form, Handle, Worker};
+
+/// After this many, one more reminder would not help.
+const MAX_CALLS: usize = 30;
+
+/// Who to call, and about what.
+pub(super) struct Call<'a> {
+    pub who: &'a [Handle],
+    /// `None` for the station as a whole.
+    pub step: Option<usize>,
+    pub remind: Option<SignedDuration>,
+    pub text: String,
+}
+
+impl Call<'_> {
+    pub fn key(&self) -> String {
+        self.step.map_or("call".to_owned(), |step| format!("call:{step}"))
+    }
+}
+
+impl<'a> Rules<'a> {
+    /// Calls once a visit, and again each time that `remind` has passed. Returns when that next is.
+    pub(super) fn call(&self, position: Position, call: &Call) -> Or<Option<Timestamp>> {
+        let key = call.key();
+        let made: Vec<&Record> = self
+            .records
+            .iter()
+            .filter(|record| {
+                record.visit.as_ref() == Some(position.visit) && record.answers.contains(&key)
+            })
+            .collect();
+        let due = match made.last() {
+            _ if call.who.is_empty() || made.len() >= MAX_CALLS => None,
+            // The comment's time is cut to the second.
+            Some(last) => call
+                .remind
+                .map(|remind| last.comment.created_at + remind + SignedDuration::from_secs(1)),
+            None => Some(self.now),
+        };
+        if due.is_none_or(|due| self.now < due) {
+            return Ok(due);
+        }
+        let marker = Marker { answers: vec![key], ..self.marker(Kind::Call, "call", position) };
+        let text = format!("{}{}", if made.is_empty() { "" } else { "A reminder. " }, call.text);
+        Err(self.put(None, wording::aside(marker, "🔔", &wording::mention(call.who, &text)), text))
+    }
+
+    /// A station's own `notify`, unless it is one step that calls its people when it needs them.
+    pub(super) fn announce_arrival(&self, position: Position<'a>) -> Or<Option<Timestamp>> {
+        let (station, work) = (position.station, position.station.work);
+        let is_gate = work.steps.is_none()
+            && station
+                .steps()
+                .iter()
+                .any(|step| matches!(step.worker(), Some(Worker::Wait(_) | Worker::Merge(_))));
+        if is_gate || !self.setup.problems.is_empty() {
+            return Ok(None);
+        }
+        let remind = work
+            .remind
+            .as_ref()
+            .or_else(|| station.line.defaults.as_ref()?.remind.as_ref())
+            .map(|remind| remind.0);
+        let text = wording::arrival(self.card, station, self.sender(position));
+        self.call(
+            position,
+            &Call { who: work.notify.as_ref().map_or(&[], Form::all), step: None, remind, text },
+        )
+    }
+}

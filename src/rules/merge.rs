@@ -1,0 +1,263 @@
+//! A `merge` step, the only way in which the App ever merges a card's work.
+
+use jiff::SignedDuration;
+
+use super::condition::{Pending, Standing};
+use super::wait::Gating;
+use super::{Decision, Need, Or, Position, Rules, Wake, Write, wording};
+use crate::card::{
+    Marker, MergeStatus, Merged, Outcome, Pull, Record, ReviewVerdict, Stage, State, branch_of,
+    clean_line, is_protected,
+};
+use crate::config::{Merge, Method, Step};
+
+/// In a waiting record's `answers`: the pull request has been seen in the merge queue.
+pub(super) const QUEUED: &str = "queued";
+
+impl<'a> Rules<'a> {
+    pub(super) fn merge(
+        &self,
+        position: Position<'a>,
+        step: &Step<'a>,
+        merge: &Merge,
+        waiting: Option<&Record<'a>>,
+    ) -> Or<Decision> {
+        let mut gating = self.gating(position, step, waiting)?;
+        gating.marker.branch = merge.into.as_ref().map(|branch| branch.value.clone());
+        if let Some(waiting) = waiting.filter(|waiting| waiting.head != gating.marker.head) {
+            return Ok(self.withdraw(
+                waiting,
+                "The branch has moved, so the merge starts again with the new commit.",
+            ));
+        }
+        self.require_trusted_text(position)?;
+        // The record comes first: it holds the lock, and what GitHub answers is kept under its id.
+        let Some(record) = waiting else {
+            let why =
+                format!("{} is about to merge, if every gate still passes.", gating.marker.station);
+            let marker = Marker {
+                state: State::Waiting,
+                lock: self.free_lock(step.lock())?,
+                ..gating.marker
+            };
+            return Ok(self.put(None, wording::waiting(marker, &why), why));
+        };
+        let standing = match &merge.into {
+            Some(branch) => self.merge_into(&mut gating, record, branch)?,
+            None => match self.open_pull()? {
+                Ok(pull) => self.merge_pull(&gating, record, pull, merge.method)?,
+                Err(settled) => settled,
+            },
+        };
+        match standing {
+            Standing::Holds(evidence) => self.end(&gating, Outcome::Pass, evidence),
+            Standing::Refused(evidence) => self.end(&gating, Outcome::Fail, evidence),
+            Standing::Pending(pending) => self.hold(&gating, pending, step.wait_timeout()),
+        }
+    }
+
+    fn merge_into(
+        &self,
+        gating: &mut Gating<'a, '_>,
+        record: &Record,
+        branch: &str,
+    ) -> Or<Standing> {
+        let Some(head) = self.head()? else {
+            return Ok(for_person(
+                "a commit to merge",
+                format!(
+                    "Nothing has been committed to `{}`. Drag the card back.",
+                    branch_of(self.card.number)
+                ),
+            ));
+        };
+        match self.card.facts.merges.get(&record.id()) {
+            Some(Merged::Conflict) => return self.conflict(head, branch),
+            Some(Merged::Nothing) => {
+                return Ok(Standing::Holds(format!("`{branch}` has `{head:.7}`.").into()));
+            }
+            Some(Merged::As(commit)) => {
+                gating.marker.commit = Some(commit.clone());
+                return Ok(Standing::Holds(
+                    format!("`{head:.7}` is merged into `{branch}`.").into(),
+                ));
+            }
+            None => {}
+        }
+        let tip = self.existing_tip(branch)?;
+        if self.diff(&tip.commit, head)?.is_contained {
+            return Ok(Standing::Holds(format!("`{branch}` has `{head:.7}`.").into()));
+        }
+        self.past_gates(gating)?;
+        if let Some(standing) = self.for_people_only(head, self.base(gating.step.station))? {
+            return Ok(standing);
+        }
+        let message = format!(
+            "Merge {} into {branch}\n\nFor #{}.",
+            branch_of(self.card.number),
+            self.card.number
+        );
+        let write = Write::MergeInto {
+            record: record.id(),
+            branch: branch.to_owned(),
+            commit: head.clone(),
+            message,
+        };
+        Err(self.unless_refused(
+            gating,
+            record,
+            write,
+            format!("`{head:.7}` is merged into `{branch}`."),
+        )?)
+    }
+
+    fn merge_pull(
+        &self,
+        gating: &Gating<'a, '_>,
+        record: &Record<'a>,
+        pull: &'a Pull,
+        method: Option<Method>,
+    ) -> Or<Standing> {
+        let (base, number) = (self.base(gating.step.station), pull.number);
+        let on_github = |awaits: String, until| {
+            Standing::Pending(Pending { awaits, on_checks: true, until, ..Pending::default() })
+        };
+        let was_queued = record.answers.iter().any(|answer| answer == QUEUED);
+        if pull.in_queue && !was_queued {
+            let why = format!("#{number} is in the merge queue.");
+            let marker = Marker { answers: vec![QUEUED.to_owned()], ..record.marker.clone() };
+            return Err(self.put(Some(record), wording::waiting(marker, &why), why));
+        } else if pull.in_queue {
+            return Ok(on_github(format!("the merge queue to merge #{number}"), None));
+        } else if pull.conflicts == Some(true) {
+            return self.conflict(&pull.head, base);
+        } else if was_queued {
+            return Ok(Standing::Refused(
+                format!(
+                    "#{number} left the merge queue without being merged. Its timeline says why."
+                )
+                .into(),
+            ));
+        } else if gating.marker.head.as_ref() != Some(&pull.head) {
+            return Err(self.until_github_knows(
+                record,
+                "GitHub does not show the pull request's last commit yet.",
+            ));
+        }
+        self.past_gates(gating)?;
+        if pull.base != base {
+            return Ok(for_person(
+                &format!("a person to merge #{number}"),
+                format!(
+                    "It goes into {}, and this line merges into `{base}`.",
+                    wording::code(&pull.base)
+                ),
+            ));
+        } else if pull.draft {
+            return Ok(for_person(
+                &format!("#{number} to be ready"),
+                "It is a draft. Mark it ready, or give an earlier station `pr: ready`.".into(),
+            ));
+        } else if let Some(review) = self
+            .standing_reviews(pull)?
+            .iter()
+            .find(|review| review.verdict == ReviewVerdict::ChangesRequested)
+        {
+            return Ok(for_person(
+                &format!("{} to review #{number} again", review.author.name()),
+                "Their request for changes still stands.".into(),
+            ));
+        } else if let Some(standing) = self.for_people_only(&pull.head, base)? {
+            return Ok(standing);
+        }
+        let state = self
+            .card
+            .facts
+            .merge_state
+            .as_ref()
+            .ok_or_else(|| Decision::read(Need::MergeState(pull.id.clone())))?;
+        let method = method.unwrap_or(state.usual);
+        let status = if state.head == pull.head { state.status } else { MergeStatus::Unknown };
+        let (write, reason) = match (status, self.card.facts.merges.get(&record.id())) {
+            (MergeStatus::Dirty, _) | (_, Some(Merged::Conflict)) => {
+                return self.conflict(&pull.head, base);
+            }
+            (MergeStatus::Unknown, _) | (_, Some(_)) => {
+                return Err(self.until_github_knows(
+                    record,
+                    "GitHub is working out whether the pull request can be merged.",
+                ));
+            }
+            (MergeStatus::Blocked, _) => {
+                let remedy = "Its page lists the checks or reviews that are missing.".to_owned();
+                return Ok(Standing::Pending(Pending {
+                    awaits: format!("#{number} to meet the rules of `{base}`"),
+                    remedy,
+                    tell: true,
+                    on_checks: true,
+                    until: None,
+                }));
+            }
+            (MergeStatus::Behind, _) if method != Method::Queue => {
+                let (branch, commit) =
+                    (branch_of(self.card.number), self.existing_tip(base)?.commit.clone());
+                let message = format!("Merge {base} into {branch}");
+                (
+                    Write::MergeInto { record: record.id(), branch, commit, message },
+                    format!("#{number} is behind `{base}`, so it is brought up to date."),
+                )
+            }
+            _ => {
+                let title = format!("{} (#{number})", clean_line(&self.card.title));
+                (
+                    Write::MergePull { record: record.id(), pull: pull.clone(), method, title },
+                    format!("Every gate passes for `{:.7}`, so #{number} is merged.", pull.head),
+                )
+            }
+        };
+        Err(self.unless_refused(gating, record, write, reason)?)
+    }
+
+    /// A change to the factory's own rules is never merged by the factory.
+    fn for_people_only(&self, head: &str, base: &str) -> Or<Option<Standing>> {
+        let diff = self.diff(&self.existing_tip(base)?.commit, head)?;
+        let why = match diff.paths().find(|path| is_protected(path)) {
+            Some(path) => format!("It changes {}, which is protected.", wording::code(path)),
+            None if diff.is_truncated => {
+                "It changes too many files to check for protected ones.".to_owned()
+            }
+            None => return Ok(None),
+        };
+        Ok(Some(for_person("a person to merge this work", why)))
+    }
+
+    fn unless_refused(
+        &self,
+        gating: &Gating<'a, '_>,
+        record: &Record,
+        write: Write,
+        reason: String,
+    ) -> Or<Decision> {
+        match self.refused(record, Stage::Merge, "The merge was not made") {
+            Some(refused) => self.end(gating, Outcome::Blocked, refused.message.into()),
+            None => Ok(Decision::write(write, reason)),
+        }
+    }
+
+    fn until_github_knows(&self, record: &Record, why: &str) -> Decision {
+        let waited = self.now.duration_since(record.comment.created_at);
+        let at = self.now
+            + (waited / 2)
+                .clamp(SignedDuration::from_secs(1), self.settle.max(SignedDuration::from_secs(1)));
+        Decision::wait(if waited < self.settle { Wake::Soon(at) } else { Wake::At(at) }, why)
+    }
+}
+
+fn for_person(awaits: &str, remedy: String) -> Standing {
+    Standing::Pending(Pending {
+        awaits: awaits.to_owned(),
+        remedy,
+        tell: true,
+        ..Pending::default()
+    })
+}

@@ -1,0 +1,47 @@
+//! The `said` condition: what a card's records say.
+
+use super::Rules;
+use crate::card::{Marker, Outcome};
+use crate::config::Said;
+
+impl Rules<'_> {
+    /// `closing` is a result that is not written yet, and so the newest.
+    pub(super) fn has_said(&self, said: &Said, closing: Option<&Marker>) -> bool {
+        let is_result = |marker: &Marker| {
+            marker.is_step()
+                && !matches!(marker.outcome, None | Some(Outcome::Withdrawn | Outcome::Lost))
+        };
+        let written =
+            self.records.iter().map(|record| (&record.marker, record.edited_by.is_none()));
+        let mut results: Vec<(&Marker, bool)> = written
+            .chain(closing.map(|marker| (marker, true)))
+            .filter(|(marker, _)| is_result(marker))
+            .collect();
+        let Some((latest, _)) = results.last().copied() else { return false };
+        results.retain(|(marker, _)| match &said.tag {
+            Some(tag) => marker.tag.eq_ignore_ascii_case(tag),
+            None => marker.same_seat(latest) && marker.step == latest.step,
+        });
+        let says = |(marker, stands): &(&Marker, bool)| {
+            let words = [marker.outcome.map(Outcome::word), marker.choice.as_deref()];
+            let is_recent = said
+                .within
+                .is_none_or(|within| marker.ended.unwrap_or(self.now) + within.0 > self.now);
+            *stands
+                && is_recent
+                && said.is.as_ref().is_none_or(|is| {
+                    is.all().iter().any(|word| {
+                        words.iter().flatten().any(|own| own.eq_ignore_ascii_case(word))
+                    })
+                })
+        };
+        let newest_says = results.last().is_some_and(says);
+        match said.times {
+            Some(times) => {
+                results.iter().filter(|result| says(result)).count() >= times
+                    && (newest_says || said.tag.is_some())
+            }
+            None => newest_says,
+        }
+    }
+}
