@@ -34,6 +34,8 @@ pub enum Subject {
     },
     /// The branch or pull request of the issue with this number.
     Branch(u64),
+    /// A pull request has a head commit that may be new. If it is an issue's, this is that issue's number.
+    Head(Option<u64>),
     /// A check has ended on the branch of the issue with this number.
     Checks(u64),
     Run(Box<WorkflowRun>),
@@ -200,6 +202,9 @@ impl Payload {
                     addressed: !commands_in(&text).is_empty(),
                     moved_to,
                 }
+            }
+            "pull_request" if matches!(action, "opened" | "reopened" | "synchronize") => {
+                Subject::Head(issue_of(&self.pull_request.take()?.head.branch))
             }
             "pull_request" | "pull_request_review" => {
                 Subject::Branch(issue_of(&self.pull_request.take()?.head.branch)?)

@@ -13,7 +13,7 @@ use super::wire::{Account, Oid, escaped};
 /// The permissions that the App needs on an installation.
 pub const PERMISSIONS: &[(&str, &str)] = &[
     ("actions", "write"),
-    ("checks", "read"),
+    ("checks", "write"),
     ("contents", "write"),
     ("issues", "write"),
     ("members", "read"),

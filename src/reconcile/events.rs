@@ -75,6 +75,10 @@ impl App {
                     moved_to.into_iter().for_each(|id| self.queue_card(&site, id.into()));
                 }
             }
+            (Subject::Head(number), Some(site)) => {
+                number.into_iter().for_each(|number| self.queue_number(&site, number));
+                self.queue_in(&site, SiteTask::Proposals);
+            }
             (Subject::Branch(number), Some(site)) => self.queue_number(&site, number),
         }
     }

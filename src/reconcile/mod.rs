@@ -9,6 +9,7 @@ mod lookups;
 mod memory;
 mod notices;
 mod pass;
+mod proposals;
 mod queue;
 mod reading;
 mod setup;
@@ -105,6 +106,8 @@ enum Task {
 enum SiteTask {
     Sweep,
     Notices,
+    /// Check the pull requests that change the factory.
+    Proposals,
     /// Wake the cards that wait for room.
     Turns,
     /// An issue, by its node id.
@@ -257,6 +260,7 @@ impl App {
         match task {
             SiteTask::Sweep => Box::pin(self.sweep(site)).await,
             SiteTask::Notices => Box::pin(self.post_notices(site)).await,
+            SiteTask::Proposals => Box::pin(self.check_proposals(site)).await,
             SiteTask::Turns => {
                 self.wake_others(site);
                 Ok(None)

@@ -55,6 +55,7 @@ pub(super) struct State {
     /// The notices that are known to be open; `None` until they have been looked up.
     pub notices: Option<BTreeMap<String, Notice>>,
     pub notices_quiet_until: Option<Timestamp>,
+    pub proposals: super::proposals::Progress,
     pub sweeps: super::sweep::Progress,
 }
 

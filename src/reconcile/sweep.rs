@@ -55,6 +55,7 @@ impl App {
         }
         self.wake_others(site);
         self.queue_in(site, SiteTask::Notices);
+        self.queue_in(site, SiteTask::Proposals);
         // Lacking a permission is in the notices; asking again sooner would not help.
         let bearable = |part: Result<()>| {
             part.or_else(|error| if error.is_status(403) { Ok(()) } else { Err(error) })

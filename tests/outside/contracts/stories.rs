@@ -31,6 +31,7 @@ pub fn recording() -> &'static Recording {
         runs_fail_and_are_withdrawn_and_lost(&mut recorder).await;
         the_answer_to_a_dispatch_is_lost(&mut recorder).await;
         the_factory_file_is_broken_and_mended(&mut recorder).await;
+        a_pull_request_changes_the_factory(&mut recorder).await;
         people_do_all_else_that_sends_a_webhook(&mut recorder);
         super::merging::people_protect_merge_and_relate(&mut recorder).await;
         recorder.finish()
@@ -142,6 +143,14 @@ async fn the_factory_file_is_broken_and_mended(recorder: &mut Recorder) {
     shop.push("main", FILE, SMALLEST).await;
     shop.after("2m").await;
     assert!(shop.notices().is_empty());
+}
+
+async fn a_pull_request_changes_the_factory(recorder: &mut Recorder) {
+    let shop = recorder.open(SMALLEST).await;
+    shop.propose("topic", &[TreeChange::file(".github/beltline/build.md", "Build it.")]);
+    shop.after("2m").await;
+    shop.push("topic", FILE, &SMALLEST.replace("pass: Review", "pass: Reveiw")).await;
+    assert_eq!(shop.world().check_runs.len(), 2);
 }
 
 fn people_do_all_else_that_sends_a_webhook(recorder: &mut Recorder) {

@@ -1,6 +1,7 @@
 //! `beltline check`, as a person sees it.
 
 mod mistakes;
+mod proposals;
 mod reference;
 
 use std::path::Path;

@@ -1,7 +1,8 @@
 //! What people do. Each verb that awaits returns once the App has done all that follows from it.
 
 use beltline::sandbox::world::{
-    ADMIN, Caller, CommentId, IssueId, ItemId, MergeRequest, ReviewState, TreeChange, WRITER,
+    ADMIN, Caller, CommentId, IssueId, ItemId, MergeRequest, NewPull, ReviewState, TreeChange,
+    WRITER,
 };
 
 use super::Shop;
@@ -62,6 +63,17 @@ impl Shop {
             )
             .unwrap();
         self.settle().await;
+    }
+
+    /// Opens a pull request that is no card's, from a new branch with these changes.
+    pub fn propose(&self, branch: &str, changes: &[TreeChange]) {
+        let mut world = self.world();
+        let head = world.repos[&self.repo].head().unwrap();
+        world.create_ref(WRITER, self.repo, &format!("refs/heads/{branch}"), head).unwrap();
+        world.commit_files(ADMIN, self.repo, branch, "A person's change", changes).unwrap();
+        let (title, head, base) = ("A change".into(), branch.into(), "main".into());
+        let pull = NewPull { title, body: String::new(), head, base, draft: false };
+        world.create_pull(WRITER, self.repo, pull).unwrap();
     }
 
     pub fn branch(&self, card: IssueId) -> String {
