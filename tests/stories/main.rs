@@ -13,4 +13,5 @@ mod sandbox_merging;
 mod sandbox_rest;
 mod shop;
 mod simulation;
+mod station;
 mod workflows;

@@ -19,7 +19,12 @@ async fn one_comment_goes_from_running_to_the_result() {
     result["usage"] =
         json!({ "model": "scripted", "input_tokens": 41_000, "output_tokens": 900, "usd": 0.256 });
     shop.hand_in(card, result).await;
-    insta::assert_snapshot!(format!("{running}\n\n{}", shop.records(card)[0].1));
+    let (marker, body) = shop.records(card).remove(0);
+    let (head, commit) = (marker.head.unwrap(), marker.commit.unwrap());
+    let shown = format!("{running}\n\n{body}").replace(&shop.run(card).to_string(), "RUN");
+    insta::assert_snapshot!(
+        shown.replace(&head, "HEAD").replace(&commit, "COMMIT").replace(&commit[..7], "SHORT")
+    );
 }
 
 #[tokio::test(start_paused = true)]

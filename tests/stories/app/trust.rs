@@ -111,6 +111,7 @@ async fn a_draft_by_someone_without_write_access_stays_a_draft_and_the_app_says_
         )
         .unwrap();
     let draft = shop.world().add_draft(OUTSIDER, shop.projects[0], "An idea", "").unwrap();
+    shop.after("10s").await;
     shop.world().move_item(WRITER, draft, "In Progress").unwrap();
     shop.world().set_member(beltline::sandbox::world::ORG, OUTSIDER.account(), None).unwrap();
     let findings = shop.connect(Default::default()).await.tick().await;
