@@ -79,6 +79,7 @@ fn neighbours_card(shop: &Shop) -> IssueId {
     world.install(org, None).unwrap();
     let card = world.create_issue(ADMIN, repo, "Work", "").unwrap();
     let item = world.add_item(ADMIN, project, card).unwrap();
+    world.move_item(ADMIN, item, "Todo").unwrap();
     world.move_item(ADMIN, item, "Build").unwrap();
     card
 }
