@@ -162,7 +162,8 @@ pub struct Facts {
     /// By commit.
     pub checks: BTreeMap<String, Checks>,
     /// The first real error in each log.
-    pub errors: BTreeMap<Log, String>,
+    /// The first error of each log, after the name of its job where the log is a run's.
+    pub errors: BTreeMap<Log, (String, String)>,
     /// By the two commits.
     pub diffs: BTreeMap<(String, String), Diff>,
     pub merge_state: Option<MergeState>,

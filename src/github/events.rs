@@ -206,6 +206,10 @@ impl Payload {
             "pull_request" if matches!(action, "opened" | "reopened" | "synchronize") => {
                 Subject::Head(issue_of(&self.pull_request.take()?.head.branch))
             }
+            // The queue acts in the name of whoever added the entry, so this may look like the App's own echo.
+            "pull_request" if action == "dequeued" => {
+                Subject::Checks(issue_of(&self.pull_request.take()?.head.branch)?)
+            }
             "pull_request" | "pull_request_review" => {
                 Subject::Branch(issue_of(&self.pull_request.take()?.head.branch)?)
             }

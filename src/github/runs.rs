@@ -185,8 +185,8 @@ impl Repo {
         optional(archive)?.map(|archive| unzip(&archive)).transpose()
     }
 
-    /// The log of an attempt's first job that did not succeed, else of its last; empty if there is none.
-    pub async fn run_log(&self, Attempt { id, attempt }: Attempt) -> Result<String> {
+    /// The name and log of an attempt's first job that did not succeed, else of its last; empty if there is none.
+    pub async fn run_log(&self, Attempt { id, attempt }: Attempt) -> Result<(String, String)> {
         let listed = self
             .client
             .get::<Value>(
@@ -201,9 +201,9 @@ impl Repo {
             .filter(|job| job["conclusion"] != "skipped");
         let job =
             ran.clone().find(|job| job["conclusion"] != "success").or(ran.clone().next_back());
-        match job.and_then(|job| job["id"].as_u64()) {
-            Some(job) => self.job_log(job).await,
-            None => Ok(String::new()),
+        match job.and_then(|job| job["id"].as_u64().zip(job["name"].as_str())) {
+            Some((job, name)) => Ok((name.to_owned(), self.job_log(job).await?)),
+            None => Ok(Default::default()),
         }
     }
 

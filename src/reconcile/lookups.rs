@@ -110,11 +110,11 @@ impl Pass<'_> {
                 self.card.facts.checks.insert(commit, checks);
             }
             Need::FirstError(log) => {
-                let text = match log {
-                    Log::Job(job) => repo.job_log(job).await?,
+                let (job, text) = match log {
+                    Log::Job(job) => (String::new(), repo.job_log(job).await?),
                     Log::Run(attempt) => repo.run_log(attempt).await?,
                 };
-                self.card.facts.errors.insert(log, first_error(&text));
+                self.card.facts.errors.insert(log, (job, first_error(&text)));
             }
             Need::Diff { base, head, pull } => {
                 let diff = repo.diff(&base, &head, pull).await?;
@@ -154,6 +154,6 @@ impl Pass<'_> {
             }
             Err(error) => return Err(error),
         };
-        Ok(Err(Missing { flaw, log: self.site.repo.run_log(attempt).await? }))
+        Ok(Err(Missing { flaw, log: self.site.repo.run_log(attempt).await?.1 }))
     }
 }

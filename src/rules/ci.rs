@@ -135,7 +135,7 @@ impl<'a> Rules<'a> {
                 link.map(|url| format!(" ([details](<{url}>))")).unwrap_or_default()
             ));
             let error = match check.job.filter(|_| index < MAX_LOGS && *how != "cancelled") {
-                Some(job) => self.first_error(Log::Job(job))?,
+                Some(job) => &self.first_error(Log::Job(job))?.1,
                 None => &check.summary,
             };
             parts.extend(
@@ -161,7 +161,7 @@ impl<'a> Rules<'a> {
             .then(|| clean(&format!("CI is red on `{head:.7}`.\n\n{}", parts.join("\n\n")))))
     }
 
-    pub(super) fn first_error(&self, log: Log) -> Or<&'a String> {
+    pub(super) fn first_error(&self, log: Log) -> Or<&'a (String, String)> {
         self.card.facts.errors.get(&log).ok_or_else(|| Decision::read(Need::FirstError(log)))
     }
 }

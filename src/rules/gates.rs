@@ -1,6 +1,6 @@
 //! Checks, at the moment of a merge, that every gate on the way to it passes for the very commit to be merged.
 
-use super::condition::{Standing, View};
+use super::condition::{Pending, Standing, View};
 use super::history::is_of;
 use super::station::SKIPPED;
 use super::wait::{CI_TIMEOUT, Gating};
@@ -40,7 +40,7 @@ impl<'a> Rules<'a> {
                     return Err(self.end(merging, Outcome::Fail, evidence)?);
                 }
                 Standing::Pending(pending) if pending.on_checks => {
-                    on_checks = on_checks.or(Some(pending))
+                    on_checks = on_checks.or(Some(Pending { tell: true, ..pending }))
                 }
                 Standing::Pending(pending) => {
                     return Err(self.send_back(merging, &step, &pending.awaits)?);
@@ -85,6 +85,7 @@ impl<'a> Rules<'a> {
 
     /// Only the gate itself can get what it lacks.
     fn send_back(&self, merging: &Gating<'a, '_>, gate: &Step<'a>, awaits: &str) -> Or<Decision> {
+        self.out_of_queue(merging)?;
         self.within_gate_bounds(merging.position, merging.step, merging.waiting)?;
         let (route, step) = if gate.station.is(merging.step.station) {
             (Route::Retry, gate.index)

@@ -6,10 +6,10 @@ use super::condition::{Pending, Standing};
 use super::wait::Gating;
 use super::{Decision, Need, Or, Position, Rules, Wake, Write, wording};
 use crate::card::{
-    Marker, MergeStatus, Merged, Outcome, Pull, Record, ReviewVerdict, Stage, State, branch_of,
-    clean_line, is_protected,
+    Kind, Marker, MergeStatus, Merged, Outcome, Pull, Record, ReviewVerdict, Stage, State,
+    branch_of, clean_line, is_protected,
 };
-use crate::config::{Merge, Method, Step};
+use crate::config::{Merge, Method, Step, Worker};
 
 /// In a waiting record's `answers`: the pull request has been seen in the merge queue.
 pub(super) const QUEUED: &str = "queued";
@@ -84,7 +84,12 @@ impl<'a> Rules<'a> {
             }
             None => {}
         }
-        let tip = self.existing_tip(branch)?;
+        let Some(tip) = self.tip(branch)? else {
+            let why = format!(
+                "There is no branch `{branch}` to merge into. Push it, or correct `into` in the factory file."
+            );
+            return Err(self.end(gating, Outcome::Blocked, why.into())?);
+        };
         if self.diff(&tip.commit, head)?.is_contained {
             return Ok(Standing::Holds(format!("`{branch}` has `{head:.7}`.").into()));
         }
@@ -119,19 +124,24 @@ impl<'a> Rules<'a> {
         method: Option<Method>,
     ) -> Or<Standing> {
         let (base, number) = (self.base(gating.step.station), pull.number);
-        let on_github = |awaits: String, until| {
-            Standing::Pending(Pending { awaits, on_checks: true, until, ..Pending::default() })
-        };
         let was_queued = record.answers.iter().any(|answer| answer == QUEUED);
         if pull.in_queue && !was_queued {
             let why = format!("#{number} is in the merge queue.");
             let marker = Marker { answers: vec![QUEUED.to_owned()], ..record.marker.clone() };
             return Err(self.put(Some(record), wording::waiting(marker, &why), why));
         } else if pull.in_queue {
-            return Ok(on_github(format!("the merge queue to merge #{number}"), None));
+            self.past_gates(gating)?;
+            let awaits = format!("the merge queue to merge #{number}");
+            return Ok(Standing::Pending(Pending {
+                awaits,
+                tell: true,
+                on_checks: true,
+                ..Pending::default()
+            }));
         } else if pull.conflicts == Some(true) {
             return self.conflict(&pull.head, base);
         } else if was_queued {
+            self.past_gates(gating)?;
             return Ok(Standing::Refused(
                 format!(
                     "#{number} left the merge queue without being merged. Its timeline says why."
@@ -216,6 +226,24 @@ impl<'a> Rules<'a> {
             }
         };
         Err(self.unless_refused(gating, record, write, reason)?)
+    }
+
+    /// What takes a merge record's pull request out of the queue, if it is in it.
+    pub(super) fn dequeue(&self, record: &Record) -> Option<Write> {
+        let is_merge = record.kind == Kind::Gate
+            && matches!(self.step_of(record, None)?.worker(), Some(Worker::Merge(_)));
+        let is_refused = self.card.facts.refused.contains_key(&(record.id(), Stage::Cancel));
+        let mut pulls = self.card.facts.pulls.iter().flatten().filter(|_| is_merge && !is_refused);
+        let pull = pulls.find(|pull| pull.in_queue && Some(&pull.head) == record.head.as_ref())?;
+        Some(Write::Dequeue { record: record.id(), pull: pull.id.clone() })
+    }
+
+    /// The queue would go on to merge what the step has given up.
+    pub(super) fn out_of_queue(&self, gating: &Gating) -> Or<()> {
+        let dequeue = gating.waiting.and_then(|record| self.dequeue(record));
+        dequeue.map_or(Ok(()), |write| {
+            Err(Decision::write(write, "The merge is off, so the pull request leaves the queue."))
+        })
     }
 
     /// A change to the factory's own rules is never merged by the factory.

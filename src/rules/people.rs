@@ -110,7 +110,8 @@ impl<'a> Rules<'a> {
         };
         Ok(match pull.state {
             PullStatus::Merged => {
-                Err(Standing::Holds(format!("#{} is merged.", pull.number).into()))
+                let (number, base) = (pull.number, wording::code(&pull.base));
+                Err(Standing::Holds(format!("#{number} is merged into {base}.").into()))
             }
             PullStatus::Closed => Err(Standing::Refused(
                 format!("#{} was closed without being merged.", pull.number).into(),

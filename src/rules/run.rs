@@ -9,7 +9,7 @@ use crate::card::{
     Stage, State,
 };
 
-use crate::config::{Step, Worker};
+use crate::config::Step;
 
 /// How long a dispatched run may take to show.
 pub(super) const SHOWS_WITHIN: SignedDuration = SignedDuration::from_mins(2);
@@ -35,21 +35,8 @@ impl<'a> Rules<'a> {
 
     /// The next write that stops a record's work and closes it.
     pub(super) fn close_unwanted(&self, record: &Record, closed: Draft) -> Write {
-        let is_merge = record.kind == Kind::Gate
-            && self
-                .step_of(record, None)
-                .is_some_and(|step| matches!(step.worker(), Some(Worker::Merge(_))));
-        let queued = self
-            .card
-            .facts
-            .pulls
-            .iter()
-            .flatten()
-            .find(|pull| is_merge && pull.in_queue && Some(&pull.head) == record.head.as_ref());
-        if let Some(pull) =
-            queued.filter(|_| !self.card.facts.refused.contains_key(&(record.id(), Stage::Cancel)))
-        {
-            return Write::Dequeue { record: record.id(), pull: pull.id.clone() };
+        if let Some(dequeue) = self.dequeue(record) {
+            return dequeue;
         }
         // A run id that a person typed into the marker could name any run.
         let noted = self
@@ -65,7 +52,11 @@ impl<'a> Rules<'a> {
     }
 
     /// A record's step as it was when it started. Its column may have been renamed since.
-    fn step_of(&self, record: &Record, position: Option<Position<'a>>) -> Option<Step<'a>> {
+    pub(super) fn step_of(
+        &self,
+        record: &Record,
+        position: Option<Position<'a>>,
+    ) -> Option<Step<'a>> {
         let named = self
             .setup
             .factory

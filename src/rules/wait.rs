@@ -104,6 +104,8 @@ impl<'a> Rules<'a> {
         let Pending { awaits, remedy, .. } = &pending;
         let deadline = timeout.map(|timeout| marker.started + timeout);
         if let Some(timeout) = timeout.filter(|_| deadline <= Some(self.now)) {
+            // It is too late for what a person was asked to do.
+            let remedy = if pending.on_checks { remedy.as_str() } else { "" };
             let text = format!(
                 "The card waited {timeout:#} for {awaits}, which is its `timeout`. {remedy}"
             );
@@ -163,6 +165,7 @@ impl<'a> Rules<'a> {
         mut evidence: Evidence,
     ) -> Or<Decision> {
         let Gating { position, step, waiting, marker } = gating;
+        self.out_of_queue(gating)?;
         self.within_gate_bounds(*position, step, *waiting)?;
         let marker =
             Marker { answers: evidence.answers, conflict: evidence.conflict, ..marker.clone() };

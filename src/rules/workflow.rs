@@ -64,7 +64,7 @@ impl<'a> Rules<'a> {
             return end(
                 Outcome::Error,
                 format!(
-                    "{} It must be on the default branch, with `workflow_dispatch` and these inputs.",
+                    "{}\n\nIt must be on the default branch, with `workflow_dispatch` and these inputs.",
                     refused.message
                 ),
             );
@@ -82,15 +82,12 @@ impl<'a> Rules<'a> {
                 end(Outcome::Pass, format!("`{file}` succeeded."))
             }
             RunStatus::Completed(conclusion) => {
-                let error = Some(self.first_error(Log::Run(attempt))?)
-                    .filter(|error| !error.trim().is_empty());
-                end(
-                    Outcome::Fail,
-                    format!(
-                        "`{file}` ended: {conclusion}.\n\n{}",
-                        error.map(|error| fenced(error)).unwrap_or_default()
-                    ),
-                )
+                let (job, error) = self.first_error(Log::Run(attempt))?;
+                let mut text = format!("`{file}` ended: {}.", conclusion.replace('_', " "));
+                if !error.trim().is_empty() {
+                    text += &format!(" From the job {}:\n\n{}", wording::code(job), fenced(error));
+                }
+                end(Outcome::Fail, text)
             }
             _ if self.now < record.started + timeout => Ok(Decision::wait(
                 Wake::At(record.started + timeout),
@@ -163,10 +160,13 @@ impl<'a> Rules<'a> {
         if self.now < record.comment.created_at + SHOWS_WITHIN {
             return self.until_shown(record);
         }
-        let why = format!(
-            "`{file}` may or may not have run: no run of it can be told to be this card's. Look in the Actions tab. {}",
-            wording::GO_ON
-        );
+        let doubt = match record.run {
+            Some(_) => "was started, but its run has been deleted, so nobody can say how it ended.",
+            None => {
+                "may or may not have started: GitHub gave no clear answer, and shows no run that is surely this card's. Look in the Actions tab."
+            }
+        };
+        let why = format!("`{file}` {doubt} {}", wording::GO_ON);
         let marker = record.marker.clone().closed(Outcome::Error, Some(Route::Stay), self.now);
         self.put(Some(record), wording::closed(self.card, marker, why.clone()), why)
     }
