@@ -4,6 +4,7 @@ mod app;
 mod bad_input;
 mod check;
 mod demo;
+mod gates;
 mod logs;
 mod properties;
 mod runner;

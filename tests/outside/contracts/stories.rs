@@ -10,9 +10,10 @@ use axum::middleware::{self, Next};
 use axum::response::IntoResponse;
 use beltline::card::Order;
 use beltline::config::FILE;
+use beltline::sandbox::Faults;
 use beltline::sandbox::world::{
-    ADMIN, Conclusion, IssueChange, Level, NewPull, ORG, OUTSIDER, READER, ReviewState, TreeChange,
-    Visibility, WRITER, app_permissions,
+    ADMIN, Conclusion, IssueChange, Level, LineComment, NewPull, ORG, OUTSIDER, READER,
+    ReviewState, TreeChange, Visibility, WRITER, app_permissions,
 };
 use http::StatusCode;
 use tokio::net::TcpListener;
@@ -27,6 +28,7 @@ pub fn recording() -> &'static Recording {
     async fn play() -> Recording {
         let mut recorder = Recorder::default();
         a_card_is_sent_back_merged_and_worked_on_again(&mut recorder).await;
+        a_card_passes_its_gates_and_is_merged_and_deployed(&mut recorder).await;
         the_runner_does_a_job(&mut recorder).await;
         runs_fail_and_are_withdrawn_and_lost(&mut recorder).await;
         the_answer_to_a_dispatch_is_lost(&mut recorder).await;
@@ -56,6 +58,47 @@ async fn a_card_is_sent_back_merged_and_worked_on_again(recorder: &mut Recorder)
     shop.drag(card, "In Progress").await;
     shop.build(card, "work.txt", "third").await;
     assert_eq!(shop.pulls(card).len(), 2);
+}
+
+async fn a_card_passes_its_gates_and_is_merged_and_deployed(recorder: &mut Recorder) {
+    let stations = "\
+- { column: Build, run: make, may: { commit: true }, pr: ready, pass: Gate }
+- { column: Gate, wait: { ci: green, reviews: approved }, pass: Ship, fail: Build }
+- column: Ship
+  steps:
+    - { wait: { approved-by: '@sandbox/api' }, tag: go }
+    - { merge: { into: staging }, tag: stage }
+    - { merge: { method: squash }, tag: merge }
+    - { workflow: { file: deploy.yml }, tag: deploy }
+  pass: Done";
+    let deploy =
+        "on: workflow_dispatch\njobs: { ship: { runs-on: ubuntu-latest, steps: [run: make] } }";
+    let shop = recorder.open(&line(stations)).await;
+    shop.world().set_team(ORG, "api", &[WRITER.account()]).unwrap();
+    shop.push("main", ".github/workflows/deploy.yml", deploy).await;
+    shop.add_ci().await;
+    shop.branch_off("staging");
+    let card = shop.card_in("Build").await;
+    shop.build(card, "work.txt", "first").await;
+    shop.play_ci(card, &[("test", Conclusion::Failure, "error: it is wrong")]).await;
+    shop.build(card, "work.txt", "second").await;
+    let (pull, path) = (shop.pull(card), "work.txt".into());
+    let inline = vec![LineComment { path, line: Some(1), body: "Say it twice.".into() }];
+    shop.world().add_review(WRITER, pull, ReviewState::ChangesRequested, "", inline).unwrap();
+    shop.settle().await;
+    shop.build(card, "work.txt", "third").await;
+    shop.push("main", "work.txt", "theirs").await;
+    shop.after("2m").await;
+    shop.resolve(card, "work.txt", "both").await;
+    shop.play_ci(card, &[("test", Conclusion::Success, "ok")]).await;
+    shop.review(WRITER, card, ReviewState::Approved, "").await;
+    shop.after("2m").await;
+    shop.sandbox.set_faults(Faults { dispatch_answers_204: 1.0, ..Faults::default() }, 1);
+    shop.say(WRITER, card, "/beltline approve").await;
+    shop.after("1m").await;
+    let run = shop.world().runs.values().next_back().unwrap().id;
+    shop.play_run(run, &[("ship", Conclusion::Success, "ok")]).await;
+    assert_eq!(shop.column(card), "Done", "{:?}", shop.story(card));
 }
 
 async fn the_runner_does_a_job(recorder: &mut Recorder) {

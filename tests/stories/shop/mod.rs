@@ -2,9 +2,11 @@
 //! what people and jobs do. `Shop::open` runs in process on a paused clock and the story plays each job;
 //! `live` runs the real binary over HTTP with real jobs.
 
+mod branches;
 mod ci;
 mod jobs;
 pub mod live;
+mod moments;
 mod people;
 
 use std::time::Duration;
