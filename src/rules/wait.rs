@@ -6,7 +6,7 @@ use super::calls::Call;
 use super::condition::{Evidence, OF_THE_MOMENT, Pending, Standing, View};
 use super::{Decision, Or, Position, Rules, Wake, wording};
 use crate::card::{Granted, Kind, Marker, Outcome, Record, Route, State};
-use crate::config::{Condition, Step};
+use crate::config::{Condition, Step, Worker};
 
 pub(super) const CI_TIMEOUT: SignedDuration = SignedDuration::from_hours(12);
 
@@ -146,7 +146,9 @@ impl<'a> Rules<'a> {
         let reminder = self.call(*position, &call)?;
         // With no pull request there is nothing for the sweep to watch.
         let pause = self.settle * if self.pull()?.is_some() { 15 } else { 1 };
-        let wake = if pending.on_checks {
+        // CI can turn red while a person is awaited too.
+        let has_ci = matches!(step.worker(), Some(Worker::Wait(condition)) if condition.parts().iter().any(|part| part.ci.is_some()));
+        let wake = if pending.on_checks || has_ci {
             Wake::Checks(self.now + pause.max(SignedDuration::from_secs(1)))
         } else {
             Wake::OnChange

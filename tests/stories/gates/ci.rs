@@ -242,3 +242,14 @@ async fn a_card_that_waits_for_ci_holds_no_runner() {
         built(&format!("budget: {{ runs-at-once: 1 }}\n{}", factory("{ ci: green }"))).await;
     assert_eq!(shop.story(shop.card_in("Build").await), ["build open"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn red_ci_fails_at_once_at_a_gate_that_also_waits_for_a_person() {
+    for mishap in Mishap::ALL {
+        let (mut shop, card) = built(&factory("{ ci: green, reviews: approved }")).await;
+        mishap.strike(&mut shop);
+        shop.check(card, "test", Failure).await;
+        mishap.recover(&mut shop).await;
+        assert_eq!(shop.story(card), ["build pass", "ci fail", "build open"], "{mishap:?}");
+    }
+}
