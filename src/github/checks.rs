@@ -79,7 +79,7 @@ impl Repo {
                 .collect::<Vec<_>>()
                 .join("\n"),
             run,
-            job: run.and(url).and_then(|url| url.rsplit_once("/job/")?.1.parse().ok()),
+            job: run.and(url).and_then(|url| url.rsplit_once("job/")?.1.parse().ok()),
         })
     }
 

@@ -9,9 +9,24 @@ const load = createRequire(`${modules}/`);
 const description = load(`@octokit/${kind === "rest" ? "openapi" : "openapi-webhooks"}/generated/api.github.com.json`);
 const { schemas, parameters } = description.components;
 
+const BOT_ADDRESS = {
+  "a commit's address must be an `email`, and a bot's has brackets": {
+    shows: () =>
+      JSON.stringify(load("@octokit/webhooks-examples")).includes("[bot]@users.noreply.github.com") &&
+      commitEmails().every(({ format }) => format === "email"),
+    mend() {
+      for (const email of commitEmails()) {
+        delete email.format;
+        email.anyOf = [{ format: "email" }, { pattern: String.raw`^\d+\+[\w-]+\[bot\]@users\.noreply\.github\.com$` }];
+      }
+    },
+  },
+};
+
 /** Faults in the descriptions themselves. Each is mended only while `shows` still proves it. */
 const FAULTS = {
   rest: {
+    ...BOT_ADDRESS,
     "an installation's account must be a user and an enterprise at once": {
       // GitHub's own example breaks it.
       shows: () =>
@@ -38,20 +53,7 @@ const FAULTS = {
     },
   },
   webhooks: {
-    "a commit's address must be an `email`, and a bot's has brackets": {
-      shows: () =>
-        JSON.stringify(load("@octokit/webhooks-examples")).includes("[bot]@users.noreply.github.com") &&
-        pushedEmails().every(({ format }) => format === "email"),
-      mend() {
-        for (const email of pushedEmails()) {
-          delete email.format;
-          email.anyOf = [
-            { format: "email" },
-            { pattern: String.raw`^\d+\+[\w-]+\[bot\]@users\.noreply\.github\.com$` },
-          ];
-        }
-      },
-    },
+    ...BOT_ADDRESS,
     "a null `field_value.from` or `to` is allowed by its type but not by its oneOf": {
       shows: () =>
         fieldValues().every(
@@ -69,9 +71,15 @@ function attemptAnswers(rest) {
     .responses;
 }
 
-function pushedEmails() {
+function commitSchemas() {
+  if (kind === "rest") return [resolved(schemas["workflow-run"].properties.head_commit)];
   const { commits, head_commit } = schemas["webhook-push"].properties;
-  const people = [commits.items, head_commit].flatMap(({ properties }) => [properties.author, properties.committer]);
+  const ofRun = (action) => schemas[`webhook-workflow-run-${action}`].properties.workflow_run.properties.head_commit;
+  return [commits.items, head_commit, ...["requested", "in-progress", "completed"].map(ofRun)];
+}
+
+function commitEmails() {
+  const people = commitSchemas().flatMap(({ properties }) => [properties.author, properties.committer]);
   return people.map((person) => person.properties.email);
 }
 
