@@ -94,13 +94,14 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// A card that was typed straight into a column may be half written. On any sign of a move, it was dropped.
+    /// A card that was typed straight into a column may be half written. On any sign of a move, or of a life elsewhere, it was dropped.
     fn was_created_here(&self, position: Position<'a>) -> bool {
         let is_new = position.item.first_values.contains(position.visit) && !self.card.was_moved;
         is_new
             && !position.station.starts_created()
             && self.card.author != Actor::App
-            && self.sender(position).is_none()
+            && self.card.items.len() == 1
+            && !self.records.iter().any(|record| record.is_step())
     }
 
     pub(super) fn with_overrides(&self, step: &Step<'a>) -> Or<Step<'a>> {
