@@ -8,6 +8,7 @@ mod gates;
 mod logs;
 mod properties;
 mod runner;
+mod sandbox_checks;
 mod sandbox_faults;
 mod sandbox_graphql;
 mod sandbox_merging;

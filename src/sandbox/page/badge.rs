@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::sandbox::world::{APP_BOT, Comment, Conclusion, Issue, Pull, Run, RunStatus};
+use crate::sandbox::world::{
+    APP_BOT, Check, CheckState, Comment, Conclusion, Issue, Pull, Run, RunStatus,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,6 +57,17 @@ impl Badge {
             _ => Tone::Fail,
         };
         Some(Self::new(tone, format!("{}: {word}", marker.tag)))
+    }
+
+    pub fn of_check(check: Check) -> Self {
+        match (check, check.state()) {
+            (Check::Run(run), _) if run.conclusion == Some(Conclusion::Skipped) => {
+                Self::new(Tone::Quiet, "Skipped")
+            }
+            (_, CheckState::Pending) => Self::new(Tone::Running, "Pending"),
+            (_, CheckState::Success) => Self::new(Tone::Pass, "Passed"),
+            (_, CheckState::Error | CheckState::Failure) => Self::new(Tone::Fail, "Failed"),
+        }
     }
 
     pub fn of_run(run: &Run) -> Self {

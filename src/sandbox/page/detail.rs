@@ -49,6 +49,7 @@ enum View {
         head: String,
         branch: String,
         base: String,
+        checks: Vec<Link>,
         posts: Vec<Post>,
         files: Vec<File>,
     },
@@ -150,6 +151,7 @@ fn pull_view(world: &State, issue: &Issue, pull: &Pull) -> Result<View> {
         head: pull.head_sha.to_string(),
         branch: pull.head.clone(),
         base: pull.base.clone(),
+        checks: links::checks(world, issue.repo, pull.head_sha),
         posts: posts(world, issue),
         files: files(&world.pull_diff(WRITER, issue.id)?),
     })

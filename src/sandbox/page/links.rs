@@ -1,10 +1,11 @@
 //! What belongs to a card. GitHub records no such tie, so the page goes by Beltline's names:
 //! a run's title starts `#12 `, and the branch is `beltline/issue-12`.
 
+use git2::Oid;
 use serde::Serialize;
 
 use super::badge::Badge;
-use crate::sandbox::world::{Issue, Pull, RepoId, Run, State, WRITER};
+use crate::sandbox::world::{Check, Issue, Pull, RepoId, Run, State, WRITER};
 
 #[derive(Serialize)]
 pub struct Link {
@@ -19,7 +20,9 @@ pub fn path(world: &State, url: &str) -> String {
 }
 
 pub fn card_of_run<'a>(world: &'a State, run: &Run) -> Option<&'a Issue> {
-    card(world, run.repo, name_of(run)?.0)
+    let mut tested = world.pulls_in(run.repo).filter(|(_, pull)| pull.head == run.branch);
+    let number = name_of(run).map(|(number, _)| number).or_else(|| number_of(tested.next()?.1));
+    card(world, run.repo, number?)
 }
 
 pub fn card_of_pull<'a>(world: &'a State, repo: RepoId, pull: &Pull) -> Option<&'a Issue> {
@@ -50,13 +53,27 @@ pub fn pulls(world: &State, card: &Issue) -> Vec<Link> {
         .collect()
 }
 
+/// The checks that count on a commit. A job's leads to its run's log; any other has an empty address.
+pub fn checks(world: &State, repo: RepoId, commit: Oid) -> Vec<Link> {
+    let link = |check: Check| {
+        let run = if let Check::Run(check) = check { world.run_behind(check) } else { None };
+        Link {
+            url: run.map(|run| path(world, &world.run_url(run))).unwrap_or_default(),
+            label: check.name().to_owned(),
+            badge: Badge::of_check(check),
+        }
+    };
+    world.checks_on(repo, commit).into_iter().map(link).collect()
+}
+
 fn card(world: &State, repo: RepoId, number: u64) -> Option<&Issue> {
     world.issue_numbered(WRITER, repo, number).ok()
 }
 
 /// The card's number and the station in `#12 In Progress (record 123456)`.
 fn name_of(run: &Run) -> Option<(u64, &str)> {
-    let (number, rest) = run.title.strip_prefix('#')?.split_once(' ')?;
+    let title = (run.trigger.event == "workflow_dispatch").then_some(&run.title)?;
+    let (number, rest) = title.strip_prefix('#')?.split_once(' ')?;
     Some((number.parse().ok()?, rest.rsplit_once(" (record ").map_or(rest, |(station, _)| station)))
 }
 

@@ -1,4 +1,4 @@
-//! What CI says of a commit: check runs, which Apps and Actions jobs report, and commit statuses.
+//! Check runs, which Apps and Actions jobs report, and how they and the statuses leave a commit.
 //! Nothing is overwritten: a newer report of the same name supersedes an older one, which stays.
 
 use std::collections::BTreeSet;
@@ -8,14 +8,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ACTIONS_BOT, ADMIN, APP_SLUG, AccountId, Caller, Conclusion, Error, Event, JobId, Level,
-    RepoId, Result, RunId, RunStatus, Scope, State, StatusId, World, check_length, check_present,
-    find, find_mut,
+    ACTIONS_BOT, ADMIN, APP_SLUG, Caller, CommitStatus, Conclusion, Error, Event, JobId, Level,
+    RepoId, Result, RunId, RunStatus, Scope, State, World, check_length, check_present, find,
+    find_mut,
 };
 
 const MOST_OUTPUT_CHARACTERS: usize = 65_535;
-const MOST_DESCRIPTION_CHARACTERS: usize = 140;
-const MOST_STATUSES_OF_A_CONTEXT: usize = 1_000;
 
 /// A job and its check run have one id.
 pub type CheckRunId = JobId;
@@ -74,27 +72,6 @@ pub enum CheckState {
     Failure,
 }
 
-#[derive(Clone, Debug)]
-pub struct CommitStatus {
-    pub id: StatusId,
-    pub repo: RepoId,
-    pub commit: Oid,
-    pub context: String,
-    pub state: CheckState,
-    pub description: Option<String>,
-    pub target_url: Option<String>,
-    pub creator: AccountId,
-    pub created_at: Timestamp,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct NewStatus {
-    pub state: CheckState,
-    pub context: Option<String>,
-    pub description: Option<String>,
-    pub target_url: Option<String>,
-}
-
 /// A check run or a status, as branch protection and the rollup see them.
 #[derive(Clone, Copy, Debug)]
 pub enum Check<'w> {
@@ -145,20 +122,6 @@ impl State {
         self.check_runs.values().filter(move |it| it.repo == repo && it.commit == commit)
     }
 
-    /// Oldest first, superseded ones too.
-    pub fn statuses_on(
-        &self,
-        repo: RepoId,
-        commit: Oid,
-    ) -> impl DoubleEndedIterator<Item = &CommitStatus> {
-        self.statuses.values().filter(move |it| it.repo == repo && it.commit == commit)
-    }
-
-    /// The newest status of each context, oldest first.
-    pub fn latest_statuses_on(&self, repo: RepoId, commit: Oid) -> Vec<&CommitStatus> {
-        newest(self.statuses_on(repo, commit), |status| status.context.to_lowercase())
-    }
-
     /// The newest check run of each name in each suite, oldest first. Every workflow run is a suite.
     pub fn latest_check_runs_on(&self, repo: RepoId, commit: Oid) -> Vec<&CheckRun> {
         newest(self.check_runs_on(repo, commit), |run| (run.reporter, &run.name))
@@ -181,7 +144,7 @@ impl State {
         }
     }
 
-    fn known_commit(&self, repo: RepoId, commit: Oid) -> Result<()> {
+    pub(super) fn known_commit(&self, repo: RepoId, commit: Oid) -> Result<()> {
         let found = find(&self.repos, repo)?.git.find_commit(commit).map(drop);
         found.map_err(|_| Error::invalid(format!("No commit found for SHA: {commit}")))
     }
@@ -195,7 +158,7 @@ impl State {
     }
 }
 
-fn newest<'w, T, K: Ord>(
+pub(super) fn newest<'w, T, K: Ord>(
     all: impl DoubleEndedIterator<Item = &'w T>,
     key: impl Fn(&'w T) -> K,
 ) -> Vec<&'w T> {
@@ -361,61 +324,5 @@ impl World {
             Reporter::Other => ADMIN,
         };
         self.emit(sender, Event::CheckRun { action, check });
-    }
-
-    pub fn create_status(
-        &mut self,
-        caller: Caller,
-        repo: RepoId,
-        commit: Oid,
-        new: NewStatus,
-    ) -> Result<StatusId> {
-        self.allow(caller, repo, Scope::Statuses, Level::Write)?;
-        self.known_commit(repo, commit)?;
-        let NewStatus { state, context, description, target_url } = new;
-        let context = context.unwrap_or_else(|| "default".into());
-        let text = description.as_deref().unwrap_or_default();
-        check_length("Status", "description", text, MOST_DESCRIPTION_CHARACTERS)?;
-        let is_web = |url: &String| url.starts_with("http://") || url.starts_with("https://");
-        if !target_url.iter().all(is_web) {
-            return Err(Error::validation(
-                "Status",
-                "target_url",
-                "target_url must use http(s) scheme",
-            ));
-        }
-        let earlier = self.statuses_on(repo, commit).filter(|it| it.context == context);
-        if earlier.count() >= MOST_STATUSES_OF_A_CONTEXT {
-            let message = "This SHA and context has reached the maximum number of statuses.";
-            return Err(Error::validation("Status", "context", message));
-        }
-        let (id, creator, created_at) = (self.new_id(), caller.account(), self.now());
-        let status = CommitStatus {
-            id,
-            repo,
-            commit,
-            context,
-            state,
-            description,
-            target_url,
-            creator,
-            created_at,
-        };
-        self.state.statuses.insert(id, status);
-        self.emit(caller, Event::Status { status: id });
-        Ok(id)
-    }
-
-    /// Sets a status as some other CI service would, with an admin's token.
-    pub fn report_status(
-        &mut self,
-        repo: RepoId,
-        commit: Oid,
-        context: &str,
-        state: CheckState,
-    ) -> Result<StatusId> {
-        let new =
-            NewStatus { state, context: Some(context.into()), description: None, target_url: None };
-        self.create_status(ADMIN, repo, commit, new)
     }
 }

@@ -23,6 +23,7 @@ mod relations;
 mod repos;
 mod reviews;
 mod runs;
+mod statuses;
 mod teams;
 mod triggers;
 
@@ -38,7 +39,7 @@ pub use self::{
     jobs::*, labels::*, merges::*, objects::*, projects::*, protection::*, pulls::*, queue::*,
     refs::*, relations::*, repos::*, reviews::*, runs::*,
 };
-pub use self::{checks::*, triggers::*};
+pub use self::{checks::*, statuses::*, triggers::*};
 use super::faults::Dice;
 use crate::clock::Clock;
 

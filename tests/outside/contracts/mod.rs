@@ -1,5 +1,6 @@
 //! GitHub's published descriptions of its REST API and its webhooks, as judges of the client and the sandbox.
 
+mod ci;
 mod examples;
 mod merging;
 mod recording;

@@ -8,6 +8,7 @@ use super::{judge, stories};
 
 /// Each event that the sandbox sends, with its actions.
 const SENT: &[(&str, &str)] = &[
+    ("check_run", "completed created"),
     ("installation", "created deleted new_permissions_accepted"),
     ("installation_repositories", "added removed"),
     ("issue_comment", "created deleted edited"),
@@ -20,6 +21,7 @@ const SENT: &[(&str, &str)] = &[
     ("pull_request", "dequeued enqueued"),
     ("pull_request_review", "dismissed submitted"),
     ("push", ""),
+    ("status", ""),
     ("sub_issues", "parent_issue_added parent_issue_removed sub_issue_added sub_issue_removed"),
     ("workflow_run", "completed in_progress requested"),
 ];

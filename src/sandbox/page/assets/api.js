@@ -18,7 +18,7 @@
  * @typedef {{ kind: "run", id: number, title: string, badge: Badge, finished: boolean, log: string,
  *   summary_html: string }} RunView
  * @typedef {{ kind: "pull", id: number, number: number, badge: Badge, open: boolean, draft: boolean, head: string,
- *   branch: string, base: string, posts: Post[], files: FileDiff[] }} PullView
+ *   branch: string, base: string, checks: Link[], posts: Post[], files: FileDiff[] }} PullView
  * @typedef {{ kind: "commit", message: string, files: FileDiff[] }} CommitView
  * @typedef {{ title: string, number: number | null, url: string | null, runs: Link[], pulls: Link[],
  *   view: IssueView | RunView | PullView | CommitView }} Detail

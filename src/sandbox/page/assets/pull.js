@@ -1,6 +1,6 @@
 // A pull request: its diff, its reviews, and what a reviewer can do about it. A commit is the diff alone.
 
-/** @import { CommitView, FileDiff } from "./api.js" */
+/** @import { CommitView, FileDiff, Link } from "./api.js" */
 /** @import { View } from "./panel.js" */
 import { perform } from "./api.js";
 import { composer, drawPosts } from "./comments.js";
@@ -43,6 +43,12 @@ function fileElement(file) {
   );
 }
 
+/** @param {Link} check */
+function checkElement({ url, label, badge }) {
+  const name = el("span", { className: "grow" }, url ? el("a", { href: url }, label) : label);
+  return el("li", {}, name, pill(badge));
+}
+
 /**
  * @param {CommitView} commit
  * @returns {View}
@@ -58,6 +64,7 @@ export function commitView({ message, files }) {
  */
 export function pullView(issue) {
   const bar = el("div", { className: "bar" });
+  const checks = el("ul", { className: "checks", ariaLabel: "Checks" });
   const files = el("div", { className: "posts" });
   const posts = el("div", { className: "posts" });
   const buttons = el("div", { className: "buttons" });
@@ -66,9 +73,10 @@ export function pullView(issue) {
     label: "Request changes",
     placeholder: "What should change?",
   });
+  const body = el("div", { className: "scroll posts" }, checks, files, posts);
   const footer = el("footer", {}, box, buttons);
   return {
-    element: el("div", { className: "view" }, bar, el("div", { className: "scroll posts" }, files, posts), footer),
+    element: el("div", { className: "view" }, bar, body, footer),
     update({ view }) {
       if (view.kind !== "pull") return;
       const { number, badge, branch, base, head, draft } = view;
@@ -79,6 +87,7 @@ export function pullView(issue) {
         el("span", { className: "grow" }, `#${number} `, el("code", {}, branch), " into ", el("code", {}, base)),
         tally({ added, removed }),
       ]);
+      show(checks, view.checks, () => view.checks.map(checkElement));
       show(files, view.files, () => view.files.map(fileElement));
       drawPosts(posts, view.posts);
       footer.hidden = !view.open;
