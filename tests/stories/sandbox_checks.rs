@@ -197,6 +197,16 @@ fn a_pull_request_gets_a_run_for_each_push_unless_it_conflicts_or_asks_for_none(
 }
 
 #[test]
+fn a_merge_group_gets_a_run_only_if_it_is_bound_for_a_listed_branch() {
+    let (site, _, head) = site_with("{ merge_group: { branches: [main] } }");
+    for base in ["main", "release"] {
+        let trial = format!("gh-readonly-queue/{base}/pr-1");
+        site.sandbox.world().run_on_merge_group(WRITER, site.repo, base, &trial, head).unwrap();
+    }
+    assert_eq!(runs(&site), ["merge_group gh-readonly-queue/main/pr-1"]);
+}
+
+#[test]
 fn an_invalid_workflow_fails_on_a_push_and_leaves_no_check() {
     let site = Site::new();
     let mut world = site.sandbox.world();

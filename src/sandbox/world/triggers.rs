@@ -110,7 +110,7 @@ impl World {
         }
         let tag = name.strip_prefix("refs/tags/");
         let short = tag.or(name.strip_prefix("refs/heads/")).unwrap_or(name);
-        let known = before.or(found.head().filter(|known| *known != head));
+        let known = before.or(found.head().filter(|_| short != found.default_branch));
         let paths = tag.is_none().then(|| self.changed_paths(repo, known, head)).transpose()?;
         let occasion =
             Occasion { event: "push", action: None, name: short, is_tag: tag.is_some(), paths };
