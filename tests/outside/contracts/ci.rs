@@ -19,7 +19,8 @@ pub async fn ci_reports_in_every_way(recorder: &mut Recorder) {
     shop.status(card, "deploy", CheckState::Pending).await;
 
     let app = shop.world().installation_token(shop.installation, None, None).unwrap().text;
-    let (writer, head) = (shop.world().user_token(WRITER), shop.head(card).to_string());
+    let writer = shop.world().user_token(WRITER);
+    let head = shop.head(card).to_string();
     let call = async |token: &str, method: &str, path: &str, body: Value| {
         let request = Request::builder().method(method).uri(format!("/repos/sandbox/app/{path}"));
         let body = if body.is_null() { Body::empty() } else { body.to_string().into() };
