@@ -75,12 +75,13 @@ function commitSchemas() {
   if (kind === "rest") return [resolved(schemas["workflow-run"].properties.head_commit)];
   const { commits, head_commit } = schemas["webhook-push"].properties;
   const ofRun = (action) => schemas[`webhook-workflow-run-${action}`].properties.workflow_run.properties.head_commit;
-  return [commits.items, head_commit, ...["requested", "in-progress", "completed"].map(ofRun)];
+  const ofStatus = schemas["webhook-status"].properties.commit.properties.commit;
+  return [commits.items, head_commit, ofStatus, ...["requested", "in-progress", "completed"].map(ofRun)];
 }
 
 function commitEmails() {
   const people = commitSchemas().flatMap(({ properties }) => [properties.author, properties.committer]);
-  return people.map((person) => person.properties.email);
+  return people.map((person) => (person.allOf?.[0] ?? person).properties.email);
 }
 
 function fieldValues() {
