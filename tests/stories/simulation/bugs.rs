@@ -7,7 +7,7 @@ use http::{Request, Response, StatusCode};
 
 use super::stage::Stage;
 use super::transport::{is_move, send, text};
-use super::{play, promises};
+use super::{factories, people, play, promises};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bug {
@@ -25,11 +25,25 @@ pub enum Bug {
     FailingMoves,
     /// The App takes the outsider for the writer.
     MistakenIdentity,
+    /// The App reads a red check as green.
+    FalseGreen,
+    /// The App reads requested changes as an approval.
+    FalseApproval,
+    /// A merge does not name its head, and a push gets in just before it.
+    UnpinnedMerge,
+    /// The App cannot take a card off a board.
+    StickyBoards,
 }
 
 /// Passes one request of the App's to the sandbox, through the stage's bug if it has one.
-pub async fn exchange(stage: &Stage, request: Request<Bytes>) -> Response<Bytes> {
+pub async fn exchange(stage: &Stage, mut request: Request<Bytes>) -> Response<Bytes> {
     let router = stage.router.clone();
+    if stage.bug == Some(Bug::UnpinnedMerge) && request.uri().path().ends_with("/merge") {
+        for card in &stage.cards {
+            people::push_to_card(stage, *card);
+        }
+        *request.body_mut() = "{}".into();
+    }
     let posts_to = |end| request.method() == "POST" && request.uri().path().ends_with(end);
     let mut swaps: &[(&str, &str)] = &[];
     match stage.bug {
@@ -44,6 +58,9 @@ pub async fn exchange(stage: &Stage, request: Request<Bytes>) -> Response<Bytes>
             swaps = &[(", runs-per-", "0, runs-per-"), ("max-runs: ", "max-runs: 1")]
         }
         Some(Bug::MistakenIdentity) => swaps = &[("\"outsider\"", "\"writer\"")],
+        Some(Bug::FalseGreen) => swaps = &[("\"FAILURE\"", "\"SUCCESS\"")],
+        Some(Bug::FalseApproval) => swaps = &[("\"CHANGES_REQUESTED\"", "\"APPROVED\"")],
+        Some(Bug::StickyBoards) if leaves_board(&request) => return bad_gateway(),
         Some(Bug::RepeatedMoves) if is_move(&request) => {
             let again = send(router.clone(), request.clone());
             tokio::spawn(async {
@@ -51,9 +68,7 @@ pub async fn exchange(stage: &Stage, request: Request<Bytes>) -> Response<Bytes>
                 again.await
             });
         }
-        Some(Bug::FailingMoves) if is_move(&request) => {
-            return Response::builder().status(StatusCode::BAD_GATEWAY).body(Bytes::new()).unwrap();
-        }
+        Some(Bug::FailingMoves) if is_move(&request) => return bad_gateway(),
         _ => {}
     }
     let swap = |body: Bytes, (from, to): &(&str, &str)| {
@@ -62,8 +77,24 @@ pub async fn exchange(stage: &Stage, request: Request<Bytes>) -> Response<Bytes>
     send(router, request).await.map(|body| swaps.iter().fold(body, swap))
 }
 
+fn bad_gateway() -> Response<Bytes> {
+    Response::builder().status(StatusCode::BAD_GATEWAY).body(Bytes::new()).unwrap()
+}
+
+fn leaves_board(request: &Request<Bytes>) -> bool {
+    let mutations = ["clearProjectV2ItemFieldValue", " archiveProjectV2Item"];
+    mutations.iter().any(|name| text(request.body()).contains(name))
+}
+
 fn is_caught(bug: Bug, promise: &str) -> bool {
-    (0..20).any(|seed| play(seed, Some(bug)).breaches.iter().any(|it| it.promise == promise))
+    let factory = match bug {
+        Bug::FalseGreen | Bug::UnpinnedMerge => factories::APPROVED,
+        Bug::FalseApproval => factories::REVIEWED,
+        Bug::StickyBoards => factories::TWO_BOARDS,
+        _ => factories::BUILD_AND_TEST,
+    };
+    let mut seeds = (0..).filter(|seed| factories::of_seed(*seed) == factory).take(40);
+    seeds.any(|seed| play(seed, Some(bug)).breaches.iter().any(|it| it.promise == promise))
 }
 
 #[test]
@@ -99,4 +130,24 @@ fn a_board_that_never_settles_is_caught() {
 #[test]
 fn an_outsider_who_is_obeyed_is_caught() {
     assert!(is_caught(Bug::MistakenIdentity, promises::WRITERS_ONLY));
+}
+
+#[test]
+fn a_merge_of_a_red_head_is_caught() {
+    assert!(is_caught(Bug::FalseGreen, promises::MERGES));
+}
+
+#[test]
+fn a_merge_against_a_review_is_caught() {
+    assert!(is_caught(Bug::FalseApproval, promises::MERGES));
+}
+
+#[test]
+fn a_merge_of_another_head_is_caught() {
+    assert!(is_caught(Bug::UnpinnedMerge, promises::MERGES));
+}
+
+#[test]
+fn a_card_left_on_two_boards_is_caught() {
+    assert!(is_caught(Bug::StickyBoards, promises::ONE_COLUMN));
 }

@@ -1,8 +1,13 @@
 //! The factories that seeds choose from. Each has loops, and budgets small enough to be reached.
+//! The checkers tell stations apart by their columns, so two lines share no column's name.
 
-pub const FACTORIES: &[&str] = &[BUILD_AND_TEST, STEPS];
+const FACTORIES: &[&str] = &[BUILD_AND_TEST, STEPS, REVIEWED, APPROVED, TWO_BOARDS];
 
-const BUILD_AND_TEST: &str = "
+pub fn of_seed(seed: u64) -> &'static str {
+    FACTORIES[seed as usize % FACTORIES.len()]
+}
+
+pub const BUILD_AND_TEST: &str = "
 agents:
   dev: { cli: claude }
 budget: { runs-at-once: 2, runs-per-card: 5, runs-per-day: 14 }
@@ -40,5 +45,64 @@ lines:
         pass: Review
         fail: $again
       - { column: Review, wait: { merged: true }, pass: Done, fail: Build }
+      - { column: Done, closes: true }
+";
+
+pub const REVIEWED: &str = "
+budget: { runs-at-once: 3, runs-per-card: 6, runs-per-day: 16 }
+lines:
+  main:
+    project: sandbox/1
+    stations:
+      - column: Todo
+      - column: Build
+        run: make
+        may: { commit: true }
+        pr: ready
+        max-runs: 4
+        pass: CI
+        fail: $again
+        blocked: Blocked
+      - { column: CI, wait: { ci: green }, pass: Review, fail: Build }
+      - { column: Review, wait: { reviews: approved }, pass: Merge, fail: Build, on-push: CI }
+      - { column: Merge, merge: { method: squash }, pass: Done, fail: Build, blocked: Blocked }
+      - column: Blocked
+      - { column: Done, closes: true }
+";
+
+pub const APPROVED: &str = "
+budget: { runs-at-once: 3, runs-per-card: 6, runs-per-day: 16 }
+lines:
+  main:
+    project: sandbox/1
+    stations:
+      - column: Todo
+      - { column: Build, run: make, may: { commit: true }, pr: ready, max-runs: 4, pass: Ship, fail: $again }
+      - column: Ship
+        steps:
+          - { wait: { ci: [lint, test] }, tag: ci }
+          - { wait: { approved-by: writers }, tag: approval }
+          - { merge: {}, tag: merge }
+        pass: Done
+        fail: Build
+        on-push: $again
+      - { column: Done, closes: true }
+";
+
+pub const TWO_BOARDS: &str = "
+budget: { runs-at-once: 3, runs-per-card: 6, runs-per-day: 16 }
+lines:
+  main:
+    project: sandbox/1
+    stations:
+      - column: Todo
+      - { column: Build, run: make, may: { commit: true }, pr: ready, max-runs: 4, pass: ship/CI, fail: $again }
+  ship:
+    project: sandbox/2
+    stations:
+      - column: Parked
+      - { column: CI, wait: { ci: [lint, test] }, pass: Approval, fail: main/Build }
+      - { column: Approval, wait: { approved-by: writers }, pass: Merge, fail: main/Build, on-push: CI }
+      - { column: Merge, merge: { method: merge }, pass: Done, fail: main/Build }
       - { column: Done, closes: true }
 ";

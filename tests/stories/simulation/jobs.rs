@@ -24,6 +24,7 @@ const OVERTAKEN: &str = "a waiting run cancelled by its group";
 const CANCELLED: &str = "a running job cancelled";
 const TURNED_AWAY: &str = "a job turned away by the gate";
 const COMMITS: &str = "a result with changes";
+const RESOLVES: &str = "a resolved conflict";
 
 /// How a worker ends: a weight, a name, and its result if it leaves one.
 type Ending = (usize, &'static str, fn(&Order) -> Option<Value>);
@@ -42,7 +43,7 @@ const ENDINGS: &[Ending] = &[
 ];
 
 pub fn kinds() -> impl Iterator<Item = &'static str> {
-    let others = [STARTUP_FAILURE, OVERTAKEN, CANCELLED, TURNED_AWAY, COMMITS];
+    let others = [STARTUP_FAILURE, OVERTAKEN, CANCELLED, TURNED_AWAY, COMMITS, RESOLVES];
     ENDINGS.iter().map(|ending| ending.1).chain(others)
 }
 
@@ -188,18 +189,38 @@ impl Job<'_> {
         let mut result = ending(order)?;
         let words = result["report"].as_str().unwrap_or_default();
         result["report"] = json!(format!("Run {} says {words}this.", self.run));
-        if order.commit.is_some() && stage.chance(0.7) {
-            stage.saw(COMMITS);
-            let (path, text) = (format!("card-{}.txt", order.issue), format!("Run {}", self.run));
-            let (mut world, repo) = (stage.shop.world(), stage.shop.repo);
-            let base = world.repos[&repo].commit(&order.head).unwrap().tree_id();
-            let change = TreeChange::file(&path, text.as_str());
-            let tree = world.create_tree(ADMIN, repo, Some(base), &[change]).unwrap();
-            result["files"] =
-                json!([{ "path": path, "mode": "100644", "content": { "text": text } }]);
-            result["tree"] = json!(tree.to_string());
+        if order.merge.is_some() || (order.commit.is_some() && stage.chance(0.7)) {
+            stage.saw(if order.merge.is_some() { RESOLVES } else { COMMITS });
+            (result["files"], result["tree"]) = self.changes(order);
         }
         Some(result)
+    }
+
+    /// Writes the card's file. A merge also brings in the files that only its other parent has.
+    fn changes(&self, order: &Order) -> (Value, Value) {
+        let (path, text) = (format!("card-{}.txt", order.issue), format!("Run {}", self.run));
+        let mut changes = vec![TreeChange::file(&path, text.as_str())];
+        let mut files =
+            vec![json!({ "path": path, "mode": "100644", "content": { "text": text } })];
+        let (mut world, repo) = (self.stage.shop.world(), self.stage.shop.repo);
+        let found = &world.repos[&repo];
+        let from = order.merge.as_ref().map_or(&order.head, |merge| &merge.from);
+        let base = found.commit(from).unwrap().tree().unwrap();
+        for parent in order.merge.iter().flat_map(|merge| [&order.head, &merge.commit]) {
+            for entry in &found.commit(parent).unwrap().tree().unwrap() {
+                let name = entry.name().unwrap();
+                if name != path && base.get_name(name).is_none() {
+                    let content = json!({ "object": entry.id().to_string() });
+                    files.push(json!({ "path": name, "mode": "100644", "content": content }));
+                    let blob = found.git.find_blob(entry.id()).unwrap();
+                    changes.push(TreeChange::file(name, blob.content()));
+                }
+            }
+        }
+        let id = base.id();
+        drop(base);
+        let tree = world.create_tree(ADMIN, repo, Some(id), &changes).unwrap();
+        (json!(files), json!(tree.to_string()))
     }
 
     async fn cancelled(&self) {

@@ -3,9 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use beltline::card::{Marker, Order, RunResult, Visit, issue_hash};
-use beltline::sandbox::world::{APP_BOT, AccountId, CommentId, Issue, RunId, World};
+use beltline::card::{Marker, Order, RunResult, Visit, branch_of, issue_hash};
+use beltline::sandbox::world::{
+    APP_BOT, AccountId, CommentId, Issue, IssueId, ItemId, ReviewState, RunId, World,
+};
+use git2::Oid;
 use jiff::Timestamp;
+
+use super::ci::{Check, Light};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum By {
@@ -42,6 +47,15 @@ pub enum Event {
         column: String,
         visit: Visit,
     },
+    /// The card came to this column while it was still in one on another board.
+    Doubled {
+        column: String,
+    },
+    /// The App took the card off a board, which left it in this many columns.
+    Left {
+        visit: Visit,
+        columns: usize,
+    },
     Closed(By),
     Reopened,
     /// The issue's title and body, as first written or as edited.
@@ -69,6 +83,26 @@ pub enum Event {
         order: Box<Order>,
     },
     RunDeleted(RunId),
+    /// A writer pushed to the card's branch.
+    Pushed,
+    /// The card's pull request was opened with this head, or moved to it.
+    Proposed {
+        head: Oid,
+    },
+    Checked(Check, Light),
+    /// A writer asked for a check to run again.
+    Rerun(Check),
+    Reviewed {
+        author: AccountId,
+        state: ReviewState,
+        head: Oid,
+    },
+    /// `pull` is the pull request's number.
+    Merged {
+        by: By,
+        pull: u64,
+        head: Oid,
+    },
     /// What the answer to the App's read of a card showed.
     Read {
         visit: Option<Visit>,
@@ -110,7 +144,9 @@ pub struct Journal {
 /// A card as it was last seen.
 #[derive(Default)]
 struct Standing {
-    visit: Option<Visit>,
+    visits: BTreeMap<ItemId, Visit>,
+    /// Each pull request's head, and whether it is merged.
+    pulls: BTreeMap<IssueId, (Oid, bool)>,
     closed: bool,
     text: (String, String),
     comments: BTreeMap<CommentId, String>,
@@ -145,10 +181,28 @@ impl Journal {
 impl Standing {
     fn update(&mut self, world: &World, issue: &Issue, by: By) -> Vec<Event> {
         let mut events = Vec::new();
-        if let Some((column, visit)) = place(world, issue)
-            && self.visit.replace(visit.clone()).as_ref() != Some(&visit)
-        {
-            events.push(Event::Moved { by, column, visit });
+        let places = places(world, issue);
+        let columns = places.len();
+        let left = self.visits.extract_if(.., |item, _| places.iter().all(|it| it.item != *item));
+        events.extend(left.map(|(_, visit)| Event::Left { visit, columns }));
+        for Place { item, column, visit } in places {
+            if columns > 1 && !self.visits.contains_key(&item) {
+                events.push(Event::Doubled { column: column.clone() });
+            }
+            if self.visits.insert(item, visit.clone()).as_ref() != Some(&visit) {
+                events.push(Event::Moved { by, column, visit });
+            }
+        }
+        let branch = branch_of(issue.number);
+        for (own, pull) in world.pulls_in(issue.repo).filter(|(_, pull)| pull.head == branch) {
+            let (head, is_merged) = (pull.head_sha, pull.merged.is_some());
+            let earlier = self.pulls.insert(own.id, (head, is_merged));
+            if earlier.is_none_or(|(earlier, _)| earlier != head) {
+                events.push(Event::Proposed { head });
+            }
+            if is_merged && earlier.is_none_or(|(_, was_merged)| !was_merged) {
+                events.push(Event::Merged { by, pull: own.number, head });
+            }
         }
         if std::mem::replace(&mut self.closed, !issue.is_open()) != self.closed {
             events.push(if self.closed { Event::Closed(by) } else { Event::Reopened });
@@ -179,10 +233,24 @@ impl Standing {
     }
 }
 
-/// The card's column, and its visit there.
-pub fn place(world: &World, issue: &Issue) -> Option<(String, Visit)> {
-    let item = world.items_of(issue.id).next_back()?;
-    let value = item.values.get(&world.projects[&item.project].status().id)?;
-    let visit = Visit { option: value.option.clone(), at: value.updated_at };
-    Some((world.column(item)?.name.clone(), visit))
+/// A card's column on one board, and its visit there.
+pub struct Place {
+    pub item: ItemId,
+    pub column: String,
+    pub visit: Visit,
+}
+
+/// Every column in which people can see the card.
+pub fn places(world: &World, issue: &Issue) -> Vec<Place> {
+    let shown = world.items_of(issue.id).filter(|item| item.archived_at.is_none());
+    Vec::from_iter(shown.filter_map(|item| {
+        let value = item.values.get(&world.projects[&item.project].status().id)?;
+        let visit = Visit { option: value.option.clone(), at: value.updated_at };
+        Some(Place { item: item.id, column: world.column(item)?.name.clone(), visit })
+    }))
+}
+
+/// Where the card was put last.
+pub fn place(world: &World, issue: &Issue) -> Option<Place> {
+    places(world, issue).into_iter().rev().max_by_key(|place| place.visit.at)
 }

@@ -2,6 +2,7 @@
 //! `BELTLINE_SEEDS=0..10000` chooses the seeds; `BELTLINE_SEEDS=17` replays one with the App's log.
 
 mod bugs;
+mod ci;
 mod crashes;
 mod factories;
 mod jobs;

@@ -16,10 +16,9 @@ use tokio::sync::Notify;
 use tokio::time::sleep;
 
 use super::bugs::Bug;
-use super::factories::FACTORIES;
-use super::journal::{By, Event, Journal, Phase};
+use super::journal::{By, Entry, Event, Journal, Phase};
 use super::promises::{self, Evidence};
-use super::{Played, crashes, jobs, people};
+use super::{Played, ci, crashes, factories, jobs, people};
 use crate::shop::Shop;
 
 /// The App's default, both for its sweep and for its settle time.
@@ -29,6 +28,8 @@ pub const LAG: SignedDuration = SignedDuration::from_secs(20);
 const STORM: Duration = Duration::from_mins(7);
 /// Longer than the longest pause between a stopped factory's probes.
 const MINUTES_TO_REST: u32 = 90;
+const MERGE: &str = "a merge by the App";
+const HANDOFF: &str = "a handoff";
 
 pub struct Stage {
     pub shop: Shop,
@@ -52,14 +53,22 @@ pub struct Stage {
 /// Every kind of fault, act and ending.
 pub fn kinds() -> impl Iterator<Item = &'static str> {
     let sandbox = Sandbox::new(Clock::System, AppKey::shared()).unwrap();
-    // No station asks whether a pull request can be merged.
-    let faults = sandbox.faults_seen().into_keys().filter(|name| *name != "mergeable_unknown");
-    people::kinds().chain(jobs::kinds()).chain(crashes::KINDS).chain(faults)
+    let played = people::kinds().chain(jobs::kinds()).chain(ci::KINDS).chain(crashes::KINDS);
+    played.chain([MERGE, HANDOFF]).chain(sandbox.faults_seen().into_keys())
+}
+
+/// What the App did that shows a promise to have been put to the test.
+fn feat(entry: &Entry) -> Option<&'static str> {
+    match entry.event {
+        Event::Merged { by: By::App, .. } => Some(MERGE),
+        Event::Left { .. } => Some(HANDOFF),
+        _ => None,
+    }
 }
 
 pub async fn play(seed: u64, bug: Option<Bug>) -> Played {
     let mut dice = fastrand::Rng::with_seed(seed);
-    let text = dice.choice(FACTORIES).unwrap();
+    let text = factories::of_seed(seed);
     let shop = Shop::closed(text);
     let chance = dice.choice([0.0, 0.01, 0.03, 0.08]).unwrap();
     // A limit stops everything for minutes, and a read can be stale only soon after another.
@@ -89,19 +98,22 @@ pub async fn play(seed: u64, bug: Option<Bug>) -> Played {
     tokio::select! {
         biased;
         () = jobs::play_runs(&stage) => {}
+        () = ci::play_checks(&stage) => {}
         () = crashes::keep_running(&stage) => {}
         () = stage.direct() => {}
     }
     let mut seen = stage.seen.lock().clone();
     let faults = stage.shop.sandbox.faults_seen();
     seen.extend(faults.into_iter().filter(|(_, times)| *times > 0).map(|(name, _)| name));
+    seen.extend(stage.journal.lock().entries.iter().filter_map(feat));
     let breaches = stage.judge(promises::breaches);
     Played { breaches, seen, journal: std::mem::take(&mut stage.journal.lock().entries) }
 }
 
 impl Stage {
     async fn direct(&self) {
-        tokio::time::timeout(STORM, people::meddle(self)).await.ok();
+        let people = async { tokio::join!(biased; people::meddle(self), people::approve(self)) };
+        tokio::time::timeout(STORM, people).await.ok();
         self.shop.sandbox.set_faults(Faults::default(), 0);
         self.note(0, Event::Began(Phase::Calm));
         self.come_to_rest().await;
@@ -145,9 +157,8 @@ impl Stage {
     }
 
     pub fn drag_to_work(&self, card: IssueId) {
-        let item = self.shop.item(card);
         let first = self.factory.stations().find(|station| station.is_active()).unwrap();
-        self.as_person(|world| world.move_item(WRITER, item, first.column())).unwrap();
+        people::drag(self, card, first.column()).unwrap();
     }
 
     /// Changes the world, and has the journal put the change down to a person.

@@ -137,10 +137,13 @@ fn read_in(response: &Response<Bytes>) -> Option<(u64, Event)> {
     let body = Some(text(response.body())).filter(|body| body.contains("\"projectItems\""))?;
     let answer: Value = serde_json::from_str(body).ok()?;
     let issue = &answer["data"]["node"];
-    let values = issue["projectItems"]["nodes"][0]["fieldValues"]["nodes"].as_array()?;
-    let visit = values.iter().find_map(|value| {
+    let items = issue["projectItems"]["nodes"].as_array()?.iter();
+    let shown = items.filter(|item| item["isArchived"] == false);
+    let values = shown.filter_map(|item| item["fieldValues"]["nodes"].as_array()).flatten();
+    let visits = values.filter_map(|value| {
         let at = value["updatedAt"].as_str()?.parse().ok()?;
         Some(Visit { option: value["optionId"].as_str()?.to_owned(), at })
     });
+    let visit = visits.rev().max_by_key(|visit| visit.at);
     Some((issue["number"].as_u64()?, Event::Read { visit, open: issue["state"] == "OPEN" }))
 }

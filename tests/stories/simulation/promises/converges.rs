@@ -2,12 +2,13 @@
 //! drag and a result are acted on within a sweep, and a settled board gets no writes, even after a restart.
 
 use anyhow::ensure;
-use beltline::card::{Kind, Route, State, branch_of};
-use beltline::sandbox::world::{APP_BOT, Issue};
+use beltline::card::{Kind, Route, State, Visit, branch_of};
+use beltline::sandbox::world::{APP_BOT, Issue, ReviewState};
+use git2::Oid;
 
-use super::{Entry, Event, Evidence, MOMENT, Verdict};
-use crate::simulation::journal::{self, By, Phase};
-use crate::simulation::stage::{MINUTE, is_writer};
+use super::{Entry, Event, Evidence, MOMENT, Verdict, merges};
+use crate::simulation::journal::{self, By, Phase, Place};
+use crate::simulation::stage::{LAG, MINUTE, is_writer};
 
 pub fn check(evidence: &Evidence) -> Verdict {
     nothing_is_left(evidence)?;
@@ -63,7 +64,10 @@ pub fn nothing_is_left(evidence: &Evidence) -> Verdict {
 
 fn has_reason_to_rest(evidence: Evidence, issue: &Issue) -> bool {
     let world = evidence.world;
-    let Some((column, visit)) = journal::place(world, issue) else { return true };
+    let Some(Place { column, visit, .. }) = journal::place(world, issue) else { return true };
+    if evidence.may_be_paused(issue.number) || lost_its_handoff(evidence, issue.number, &visit) {
+        return true;
+    }
     let station = evidence.factory.stations().find(|it| it.column() == column).unwrap();
     if station.closes().is_some() {
         let mut entries = evidence.on(issue.number);
@@ -81,16 +85,57 @@ fn has_reason_to_rest(evidence: Evidence, issue: &Issue) -> bool {
         _ => {}
     }
     let steps = station.steps();
-    if steps.iter().any(|step| step.worker().is_some_and(|worker| worker.is_job())) {
-        let is_asking =
-            of_visit.any(|it| it.marker.kind == Kind::Trust && it.marker.state == State::Waiting);
-        return is_asking || is_day_spent(evidence);
+    let mut waiting = of_visit.clone().filter(|it| it.marker.state == State::Waiting);
+    if waiting.any(|it| it.marker.kind == Kind::Trust) {
+        return true;
+    } else if steps.iter().any(|step| step.worker().is_some_and(|worker| worker.is_job())) {
+        return is_day_spent(evidence);
     }
     let branch = branch_of(issue.number);
     let pull = world.pulls_in(evidence.repo).rfind(|(_, pull)| pull.head == branch);
     let tip = world.repos[&evidence.repo].branch(&branch);
-    steps.is_empty()
-        || pull.is_none_or(|(_, pull)| pull.merged.is_none() || Some(pull.head_sha) != tip)
+    let Some((own, pull)) = pull.filter(|_| !steps.is_empty()) else { return true };
+    let waits = super::waits(station);
+    if waits.iter().any(|wait| wait.merged.is_some()) {
+        return pull.merged.is_none() || Some(pull.head_sha) != tip;
+    }
+    // CI always ends, so only a person can keep a card with an open pull request at a gate.
+    let asks = of_visit.any(|it| it.marker.state == State::Waiting);
+    if !own.is_open() {
+        // CI runs only for pull requests.
+        asks || Some(pull.head_sha) != tip
+    } else if waits.iter().any(|wait| wait.reviews.is_some()) {
+        !merges::is_approved(evidence, issue.number, pull.head_sha)
+    } else {
+        let review = merges::last_review(evidence, issue.number);
+        asks && matches!(review, Some((ReviewState::ChangesRequested, _)))
+            || awaits_approver(evidence, issue.number, &visit, pull.head_sha)
+    }
+}
+
+/// Without the record that handed it to this board, a card looks as if it had been created there.
+fn lost_its_handoff(evidence: Evidence, card: u64, visit: &Visit) -> bool {
+    evidence.replay().any(|(before, entry)| {
+        entry.card == card
+            && matches!(entry.event, Event::Doubled { .. })
+            && entry.at.as_second() == visit.at.as_second()
+            && before
+                .records()
+                .rfind(|it| it.card == card && matches!(it.marker.route, Some(Route::To(_))))
+                .is_some_and(|it| !evidence.is_intact(it.id))
+    })
+}
+
+/// The card asks for approval of this head, and no writer has answered since the App could know that it asks.
+fn awaits_approver(evidence: Evidence, card: u64, visit: &Visit, head: Oid) -> bool {
+    evidence.records().any(|it| {
+        it.card == card
+            && it.marker.state == State::Waiting
+            && it.marker.visit.as_ref() == Some(visit)
+            && it.marker.head == Some(head.to_string())
+            && evidence.needs_approver(it.marker)
+            && evidence.commands(card, &["approve", "reject"]).all(|(at, ..)| at < it.at + LAG)
+    })
 }
 
 fn is_day_spent(evidence: Evidence) -> bool {

@@ -3,18 +3,21 @@
 
 mod bounded;
 mod converges;
+mod merges;
 mod moves_stand;
 mod never_lost;
 mod never_twice;
+mod one_column;
 mod one_worker;
 mod writers_only;
 
 use beltline::card::{Marker, State};
-use beltline::config::Factory;
+use beltline::config::{Condition, Factory, Station, Worker};
 use beltline::sandbox::world::{RepoId, World};
 use jiff::{SignedDuration, Timestamp};
 
 use super::journal::{Entry, Event};
+use super::stage::is_writer;
 
 pub const ONE_WORKER: &str = "never two workers for one seat";
 pub const NEVER_TWICE: &str = "no result is applied twice";
@@ -23,6 +26,8 @@ pub const BOUNDED: &str = "starts are bounded";
 pub const MOVES_STAND: &str = "a person's move stands";
 pub const CONVERGES: &str = "the line advances and settles";
 pub const WRITERS_ONLY: &str = "only writers steer";
+pub const MERGES: &str = "nothing merges on stale or missing evidence";
+pub const ONE_COLUMN: &str = "a handoff leaves a card in one column";
 
 type Checker = fn(&Evidence) -> Verdict;
 type Verdict = anyhow::Result<()>;
@@ -35,6 +40,8 @@ const CHECKERS: &[(&str, Checker)] = &[
     (MOVES_STAND, moves_stand::check),
     (CONVERGES, converges::check),
     (WRITERS_ONLY, writers_only::check),
+    (MERGES, merges::check),
+    (ONE_COLUMN, one_column::check),
 ];
 
 /// The time that a few requests take.
@@ -54,6 +61,15 @@ pub fn breaches(evidence: &Evidence) -> Vec<Breach> {
 
 pub fn is_at_rest(evidence: &Evidence) -> bool {
     converges::nothing_is_left(evidence).is_ok()
+        && one_column::no_handoff_is_half_done(evidence).is_ok()
+}
+
+/// What a station's steps wait for.
+pub fn waits(station: Station<'_>) -> Vec<&Condition> {
+    Vec::from_iter(station.steps().iter().filter_map(|step| match step.worker() {
+        Some(Worker::Wait(condition)) => Some(condition),
+        _ => None,
+    }))
 }
 
 #[derive(Clone, Copy)]
@@ -113,7 +129,40 @@ impl<'a> Evidence<'a> {
         self.tampered_at(record).is_none()
     }
 
-    /// How many commits, on any branch, put this text in this file.
+    /// Whether a record is of a step that waits for `/beltline approve`.
+    fn needs_approver(self, marker: &Marker) -> bool {
+        let station = self.factory.station(&marker.line, &marker.station);
+        let worker = station.and_then(|station| station.steps().get(marker.step)?.worker());
+        matches!(worker, Some(Worker::Wait(condition)) if condition.approved_by.is_some())
+    }
+
+    /// Each time that a writer gave the card one of these commands, with the comment's id.
+    fn commands(
+        self,
+        card: u64,
+        words: &'a [&str],
+    ) -> impl DoubleEndedIterator<Item = (Timestamp, u64, &'a str)> {
+        self.on(card).filter_map(move |entry| match &entry.event {
+            Event::Commented { id, author, body } if is_writer(*author) => {
+                let word = body.strip_prefix("/beltline ").filter(|word| words.contains(word))?;
+                Some((entry.at, *id, word))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether the card is paused, or may be, since a writer changed the App's note that it was resumed.
+    fn may_be_paused(self, card: u64) -> bool {
+        let stands = |command: u64| {
+            let key = format!("comment:{command}.0");
+            self.records().any(|it| it.marker.answers.contains(&key) && self.is_intact(it.id))
+        };
+        let mut commands = self.commands(card, &["pause", "resume"]).rev();
+        let last = commands.find(|(_, id, word)| *word == "pause" || stands(*id));
+        matches!(last, Some((.., "pause")))
+    }
+
+    /// How many commits, on any branch, put this text in this file. A squash does so anew, and is not counted.
     fn commits_of(self, path: &str, text: &str) -> usize {
         let repo = &self.world.repos[&self.repo];
         let tips = repo.git.references().unwrap().filter_map(|it| it.unwrap().target());
@@ -121,6 +170,9 @@ impl<'a> Evidence<'a> {
         tips.for_each(|tip| walk.push(tip).unwrap());
         let has = |commit| repo.file(commit, path).as_deref() == Some(text.as_bytes());
         let commits = walk.map(|id| repo.git.find_commit(id.unwrap()).unwrap());
+        let merges = self.world.pulls_in(self.repo).filter_map(|(_, pull)| pull.merged);
+        let merges = Vec::from_iter(merges.map(|merge| merge.commit));
+        let commits = commits.filter(|it| !merges.contains(&it.id()));
         commits.filter(|it| has(it.id()) && !it.parent_ids().any(has)).count()
     }
 }

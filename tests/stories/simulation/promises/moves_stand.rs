@@ -2,7 +2,7 @@
 //! the visit. So it can overwrite only a drag that came too late for that read.
 
 use anyhow::{Context, bail, ensure};
-use beltline::card::Route;
+use beltline::card::{Route, Visit};
 
 use super::{Entry, Event, Evidence, MOMENT, Verdict};
 use crate::simulation::journal::By;
@@ -12,6 +12,7 @@ pub fn check(evidence: &Evidence) -> Verdict {
     for (before, entry) in evidence.replay() {
         let checked = match &entry.event {
             Event::Moved { by: By::App, column, .. } => is_due(before, entry, column),
+            Event::Left { visit, .. } => had_moved_on(before, entry, visit),
             Event::Closed(By::App) => was_in_closing_column(before, entry),
             _ => Ok(()),
         };
@@ -48,7 +49,24 @@ fn is_due(before: Evidence, moved: &Entry, column: &str) -> Verdict {
                 .tampered_at(it.id)
                 .is_none_or(|when| when <= it.at || when >= at - LAG - MOMENT)
     });
-    ensure!(says_so, "with no sound record of that visit behind it");
+    // A drag in the very second of a handoff looks like the new board's own first value, which the App corrects.
+    let repeats_handoff = deciding.on(moved.card).any(|it| {
+        matches!(&it.event, Event::Doubled { column: to } if to == column)
+            && visit.as_ref().is_some_and(|visit| visit.at.as_second() == it.at.as_second())
+    });
+    ensure!(says_so || repeats_handoff, "with no sound record of that visit behind it");
+    Ok(())
+}
+
+/// The App takes a card off a board only once it has been put somewhere else since.
+fn had_moved_on(before: Evidence, left: &Entry, visit: &Visit) -> Verdict {
+    let last = before.on(left.card).rev().find_map(|entry| match &entry.event {
+        Event::Moved { by, visit, .. } => Some((entry.at, *by, visit)),
+        _ => None,
+    });
+    let (at, by, last) = last.context("from nowhere")?;
+    let came_too_late = by == By::Person && at >= left.at - LAG * 2 - MOMENT;
+    ensure!(last != visit || came_too_late, "off the board where it was put last");
     Ok(())
 }
 

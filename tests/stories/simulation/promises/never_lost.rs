@@ -1,5 +1,5 @@
 //! A finished result reaches its card whole, with its verdict and its changes, unless a person moved or
-//! closed the card first, deleted the run, or edited or deleted the record.
+//! closed the card or paused it first, deleted the run, or edited or deleted the record.
 
 use anyhow::{Context, ensure};
 use beltline::card::{Content, Outcome, RunResult, whole_text};
@@ -27,7 +27,7 @@ pub fn check(evidence: &Evidence) -> Verdict {
     Ok(())
 }
 
-/// Whether the card left the record's visit, or was closed, before the record closed.
+/// Whether the card left the record's visit, or was closed or paused, before the record closed.
 fn was_called_off(evidence: Evidence, closing: Written) -> bool {
     let opened = evidence.writes().find(|it| it.id == closing.id).unwrap().at;
     let mut before = evidence.on(closing.card).filter(|entry| entry.at <= closing.at);
@@ -35,7 +35,9 @@ fn was_called_off(evidence: Evidence, closing: Written) -> bool {
         Event::Moved { visit, .. } => Some(visit),
         _ => None,
     });
+    let mut pauses = evidence.commands(closing.card, &["pause"]);
     last_visit != closing.marker.visit.as_ref()
+        || pauses.any(|(at, ..)| (opened - LAG * 2 - MOMENT..=closing.at).contains(&at))
         || before
             .any(|it| matches!(it.event, Event::Closed(_)) && it.at >= opened - LAG * 2 - MOMENT)
 }
@@ -58,7 +60,16 @@ fn is_whole(evidence: Evidence, closing: Written, result: &RunResult) -> Verdict
         return Ok(());
     }
     let reported = serde_json::to_value(result.outcome)?;
-    ensure!(outcome == reported.as_str(), "record {record} says {outcome:?}, its run {reported}");
+    // After a push during the run, its changes are kept on a branch of their own.
+    let during = opened - LAG * 2 - MOMENT..closing.at;
+    let is_push = |it: &Entry| matches!(it.event, Event::Pushed) && during.contains(&it.at);
+    let is_set_aside = outcome == Some("error")
+        && !result.files.is_empty()
+        && evidence.on(closing.card).any(is_push);
+    ensure!(
+        is_set_aside || outcome == reported.as_str(),
+        "record {record} says {outcome:?}, its run {reported}"
+    );
     for file in &result.files {
         let Content::Text(text) = &file.content else { continue };
         ensure!(evidence.commits_of(&file.path, text) > 0, "record {record} lost its changes");

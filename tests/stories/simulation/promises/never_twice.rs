@@ -51,8 +51,9 @@ fn is_news(before: Evidence, card: u64, id: u64, marker: &Marker) -> Verdict {
             !(ends_visit(marker) && ends_visit(its) && marker.visit == its.visit),
             "records {earlier} and {id} both end one visit"
         );
-        // These two name a state of the card, which can come about again.
-        let is_act = |key: &&String| *key != "budget" && !key.starts_with("text:");
+        // These name a state of the card, which can come about again.
+        let is_act =
+            |key: &&String| !["budget", "text:", "call"].iter().any(|it| key.starts_with(it));
         let again = marker.answers.iter().filter(is_act).find(|key| its.answers.contains(key));
         ensure!(again.is_none(), "records {earlier} and {id} both act on {again:?}");
     }
