@@ -7,58 +7,76 @@ use super::step::{Step, Worker};
 /// A step that a merge depends on.
 pub struct Gate<'a> {
     pub step: Step<'a>,
-    /// No step commits between it and the merge, so its verdict must be on the commit that is merged.
+    /// A card can pass from it to the merge with no commit between, so its verdict must be on the commit that is merged.
     pub is_final: bool,
     /// Some passing route goes round it, so only a refusal of its counts.
     pub is_optional: bool,
 }
 
 impl<'a> Step<'a> {
-    /// The gates before this step, in the order of the file.
+    /// The gates before this step, those of lines that hand cards to its line too.
     pub fn gates(&self) -> Vec<Gate<'a>> {
-        let stations: Vec<Station> = self
-            .station
-            .factory
-            .stations()
-            .filter(|station| station.line_name == self.station.line_name)
-            .collect();
+        let stations: Vec<Station> = self.station.factory.stations().collect();
         let onward: Vec<Vec<usize>> =
             (0..stations.len()).map(|from| onward(&stations, from)).collect();
         let goal = stations.iter().position(|station| station.is(self.station)).unwrap_or(0);
-        let leads = |from: usize, to: usize, avoiding: usize| {
+        let leads = |from: usize, to: usize, avoiding: &dyn Fn(usize) -> bool| {
             let (mut seen, mut next) = (vec![false; stations.len()], vec![from]);
             while let Some(at) = next.pop() {
-                if at != avoiding && !std::mem::replace(&mut seen[at], true) && at != goal {
+                if !avoiding(at) && !std::mem::replace(&mut seen[at], true) && at != goal {
                     next.extend(&onward[at]);
                 }
             }
             seen[to]
         };
-        let mut before: Vec<(Step, bool)> = Vec::new();
-        for gate in
-            (0..stations.len()).filter(|gate| *gate != goal && leads(*gate, goal, usize::MAX))
-        {
-            // A station listed after the merge is on the way only if an earlier one passes to it.
-            if gate < goal || (0..goal).any(|from| leads(from, gate, usize::MAX)) {
-                let is_optional = (0..gate.min(goal))
-                    .any(|from| leads(from, gate, usize::MAX) && leads(from, goal, gate));
-                before.extend(stations[gate].steps().into_iter().map(|step| (step, is_optional)));
-            }
-        }
-        before.extend(self.station.steps().into_iter().take(self.index).map(|step| (step, false)));
-        let commits = |step: &Step| {
-            step.worker().is_some_and(Worker::is_job)
-                && step.commit().is_some()
-                && step.branch().is_none()
+        let own: Vec<Step> = self.station.steps().into_iter().take(self.index).collect();
+        let committing: Vec<bool> =
+            stations.iter().map(|station| station.steps().iter().any(commits)).collect();
+        let mut gates = Vec::new();
+        let mut add = |steps: &[Step<'a>], ends_clean: bool, is_optional: bool| {
+            gates.extend(steps.iter().enumerate().map(|(index, step)| Gate {
+                step: step.clone(),
+                is_final: ends_clean && !steps[index..].iter().any(commits),
+                is_optional,
+            }));
         };
-        let last_commit = before.iter().rposition(|(step, _)| commits(step));
-        let gates = before.into_iter().enumerate().map(|(index, (step, is_optional))| Gate {
-            step,
-            is_final: Some(index) > last_commit,
-            is_optional,
-        });
-        gates.filter(Gate::judges).collect()
+        for gate in
+            (0..stations.len()).filter(|gate| *gate != goal && leads(*gate, goal, &|_| false))
+        {
+            let same_line = |other: &usize| stations[*other].line_name == stations[gate].line_name;
+            let is_later = same_line(&goal) && gate > goal;
+            let mut feeders = (0..if is_later { goal } else { gate })
+                .filter(same_line)
+                .filter(|from| leads(*from, gate, &|_| false))
+                .peekable();
+            // A station that no pass leads to is not on the way if it is listed after the merge, or is where failures go.
+            if feeders.peek().is_none() && (is_later || is_for_repairs(&stations, gate)) {
+                continue;
+            }
+            let is_optional = feeders.any(|from| leads(from, goal, &|at| at == gate));
+            let ends_clean = leads(gate, goal, &|at| at != gate && at != goal && committing[at])
+                && !own.iter().any(commits);
+            add(&stations[gate].steps(), ends_clean, is_optional);
+        }
+        add(&own, true, false);
+        gates.retain(Gate::judges);
+        gates
     }
+}
+
+fn commits(step: &Step) -> bool {
+    step.worker().is_some_and(Worker::is_job) && step.commit().is_some() && step.branch().is_none()
+}
+
+/// Whether a station only runs jobs, for cards that another has failed or blocked.
+fn is_for_repairs(stations: &[Station], at: usize) -> bool {
+    let sends_here = |step: Step| {
+        let mut targets =
+            step.on_fail().into_iter().chain(step.on_blocked()).flat_map(|route| route.targets());
+        targets.any(|target| matches!(target, Target::Column(name) if step.station.find(name).is_some_and(|to| to.is(stations[at]))))
+    };
+    stations[at].steps().iter().all(|step| step.worker().is_some_and(Worker::is_job))
+        && stations.iter().flat_map(|station| station.steps()).any(sends_here)
 }
 
 impl Gate<'_> {
@@ -94,6 +112,8 @@ fn onward(stations: &[Station], from: usize) -> Vec<usize> {
     };
     let stays = ends.is_none_or(|route| route.targets().any(|target| *target == Target::Stay))
         && stations[from].closes().is_none();
-    let next = Some(from + 1).filter(|next| stays && *next < stations.len());
+    let next = Some(from + 1).filter(|next| {
+        stays && stations.get(*next).is_some_and(|next| next.line_name == stations[from].line_name)
+    });
     early.chain(ends).flat_map(|route| route.targets()).filter_map(place).chain(next).collect()
 }

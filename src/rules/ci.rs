@@ -45,11 +45,21 @@ impl<'a> Rules<'a> {
         let names = if let Form::Long(names) = ci { names.as_slice() } else { &[] };
         let is_named = |check: &Check, name: &str| is_called(check, name, &checks.runs);
         if !names.is_empty() {
-            reports.retain(|check| names.iter().any(|name| is_named(check, name)));
+            let is_wanted = |check: &Check| names.iter().any(|name| is_named(check, name));
+            // A job is also skipped when one that it needs has failed, so then its whole run counts.
+            let skipped = reports
+                .iter()
+                .filter(|check| is_wanted(check) && check.state == CheckState::Skipped);
+            let doubted: Vec<Option<u64>> =
+                skipped.map(|check| check.run).filter(Option::is_some).collect();
+            reports.retain(|check| {
+                is_wanted(check) || doubted.contains(&check.run) && failure(&check.state).is_some()
+            });
             runs.retain(|run| {
-                reports.iter().any(|check| check.run == Some(run.attempt.id))
-                    && run.state == CheckState::Pending
-                    && run.attempt.attempt > 1
+                let id = Some(run.attempt.id);
+                let is_rerun =
+                    run.attempt.attempt > 1 && reports.iter().any(|check| check.run == id);
+                run.state == CheckState::Pending && (is_rerun || doubted.contains(&id))
             });
         }
         if let Some(red) = self.red(head, &reports, &runs)? {

@@ -188,6 +188,16 @@ impl<'a> Rules<'a> {
             .or(self.sender(position))
             .filter(|record| record.branch.is_none());
         let seen = shown.and_then(|record| record.commit.as_ref().or(record.head.as_ref()));
+        // A comment from before the gate asked anew was about the commit before.
+        let is_early = asking.is_some_and(|asking| {
+            let asked_before = |other: &Record| {
+                other.visit == asking.visit
+                    && other.is_step()
+                    && other.step == asking.step
+                    && other.head != asking.head
+            };
+            comment.id < asking.id() && self.records.iter().any(asked_before)
+        });
         let refusal = if !self.is_among(by, &approvers)? {
             format!("Only {} can settle this.", wording::approvers(&approvers))
         } else if asked.at < position.visit.at {
@@ -195,11 +205,7 @@ impl<'a> Rules<'a> {
                 "The card has come to {} since your comment, so say it again if it still holds.",
                 position.station.column()
             )
-        } else if rejection.is_none()
-            && head.is_some()
-            && (asking.is_some() || seen.is_some())
-            && seen != head
-        {
+        } else if rejection.is_none() && (is_early || head.is_some() && seen != head) {
             "There are new commits since approval was asked for. Look at them, then approve again."
                 .to_owned()
         } else {

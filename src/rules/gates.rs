@@ -1,12 +1,15 @@
 //! Checks, at the moment of a merge, that every gate on the way to it passes for the very commit to be merged.
 
-use super::condition::{Pending, Standing, View};
+use super::condition::{OF_THE_MOMENT, Pending, Standing, View};
 use super::history::is_of;
 use super::station::SKIPPED;
 use super::wait::{CI_TIMEOUT, Gating};
 use super::{Decision, Or, Rules, wording};
 use crate::card::{Marker, Outcome, Record, Route};
 use crate::config::{Gate, Step, Worker, same_name};
+
+/// In a record's `answers`: a merge has sent the card back to a gate.
+pub(super) const SENT_BACK: &str = "sent-back";
 
 impl<'a> Rules<'a> {
     pub(super) fn past_gates(&self, merging: &Gating<'a, '_>) -> Or<()> {
@@ -16,10 +19,12 @@ impl<'a> Rules<'a> {
             let verdict = self.records.iter().rfind(|record| {
                 is_of(record, &step) && record.has_verdict() && record.tag != SKIPPED
             });
-            let is_skipped =
-                !self.holds(step.station.work.condition.as_deref(), step.station, None)?
-                    || self.is_passed_over(&step, verdict)?;
-            if is_skipped || self.went_round(&gate, merging.step, verdict) {
+            let is_elsewhere = step.station.line_name != merging.step.station.line_name
+                && !self.records.iter().any(|record| record.line == step.station.line_name);
+            if is_elsewhere
+                || self.is_excused(&step, verdict, merging)?
+                || self.went_round(&gate, merging, verdict)
+            {
                 continue;
             }
             let passed = verdict.is_some_and(|record| {
@@ -52,35 +57,64 @@ impl<'a> Rules<'a> {
         })
     }
 
-    /// A step's `if` may have turned on the result before it, so one that has failed the card is not let off by it.
-    fn is_passed_over(&self, step: &Step<'a>, verdict: Option<&Record>) -> Or<bool> {
-        let has_failed = verdict.is_some_and(|record| {
-            record.outcome != Some(Outcome::Pass)
-                && record.head.as_ref() == self.head().ok().flatten()
+    /// Whether the gate does not apply to this card. An `if` on what records say held or not at the time,
+    /// so once the gate has judged, only a record of its being skipped for this commit lets it off.
+    fn is_excused(&self, step: &Step<'a>, verdict: Option<&Record>, merging: &Gating) -> Or<bool> {
+        let station = step.station;
+        let was_skipped = |record: &Record| {
+            let is_here =
+                record.line == station.line_name && same_name(&record.station, station.column());
+            is_here
+                && record.has_verdict()
+                && record.head == merging.marker.head
+                && (record.tag == SKIPPED || record.step < step.index)
+        };
+        let stands = verdict.is_some_and(|verdict| {
+            !self.records.iter().any(|record| record.id() > verdict.id() && was_skipped(record))
         });
-        Ok(!step.is_enabled() || !has_failed && self.is_skipped(step, None)?)
+        for condition in station.work.condition.as_deref().into_iter().chain(step.condition()) {
+            let is_of_the_moment = condition
+                .parts()
+                .iter()
+                .flat_map(|part| part.keys())
+                .any(|key| OF_THE_MOMENT.contains(&key));
+            let may_excuse = !stands || !is_of_the_moment;
+            if may_excuse && !self.holds(Some(condition), station, None)? {
+                return Ok(true);
+            }
+        }
+        Ok(!step.is_enabled())
     }
 
-    /// Whether a passing route took the card round a gate, since that last judged it.
-    fn went_round(&self, gate: &Gate, merge: &Step, verdict: Option<&Record>) -> bool {
-        let line = merge.station.line;
-        let place = |column: &str| line.columns().position(|own| same_name(own, column));
-        let (at, goal) = (place(gate.step.station.column()), place(merge.station.column()));
-        let since = self
+    /// Whether the card's last pass towards a gate took it round, with the commit that is to be merged.
+    fn went_round(&self, gate: &Gate, merging: &Gating, verdict: Option<&Record>) -> bool {
+        let (station, merge) = (gate.step.station, merging.step.station);
+        let place = |line: &str, column: &str| {
+            let own = station
+                .line
+                .columns()
+                .position(|own| same_name(own, column))
+                .filter(|_| line == station.line_name);
+            own.unwrap_or(usize::MAX)
+        };
+        let (at, goal) =
+            (place(station.line_name, station.column()), place(merge.line_name, merge.column()));
+        let mut since = self
             .records
             .iter()
             .filter(|record| verdict.is_none_or(|verdict| record.id() > verdict.id()));
-        let mut passes = since.filter(|record| {
+        let last = since.rfind(|record| {
             record.outcome == Some(Outcome::Pass)
-                && record.edited_by.is_none()
-                && record.line == merge.station.line_name
+                && matches!(record.route, Some(Route::To(_)))
+                && place(&record.line, &record.station) < at
         });
-        gate.is_optional
-            && passes.any(|record| {
-                let Some(Route::To(to)) = &record.route else { return false };
-                let (from, to) = (place(&record.station), place(&to.column));
-                from < at && (at < to || at > goal && to == goal)
-            })
+        last.filter(|record| gate.is_optional && record.edited_by.is_none()).is_some_and(|record| {
+            let Some(Route::To(to)) = &record.route else { return false };
+            let to = place(&to.line, &to.column);
+            let is_current = !gate.is_final
+                || record.commit.as_ref().or(record.head.as_ref()) == merging.marker.head.as_ref();
+            is_current && (at < to || at > goal && to == goal)
+        })
     }
 
     /// Only the gate itself can get what it lacks.
@@ -94,11 +128,8 @@ impl<'a> Rules<'a> {
         };
         let head = merging.marker.head.as_deref().unwrap_or_default();
         let why = format!("`{head:.7}` is not merged, because it still needs {awaits}.");
-        let marker = Marker { step, ..merging.marker.clone() }.closed(
-            Outcome::Withdrawn,
-            Some(route),
-            self.now,
-        );
+        let marker = Marker { step, answers: vec![SENT_BACK.to_owned()], ..merging.marker.clone() }
+            .closed(Outcome::Withdrawn, Some(route), self.now);
         Ok(self.put(merging.waiting, wording::closed(self.card, marker, why.clone()), why))
     }
 }

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 
 use super::condition::{Pending, Standing};
+use super::history::is_of;
 use super::wait::Gating;
 use super::{Decision, Need, Or, Position, Rules, Wake, Write, wording};
 use crate::card::{
@@ -149,10 +150,8 @@ impl<'a> Rules<'a> {
                 .into(),
             ));
         } else if gating.marker.head.as_ref() != Some(&pull.head) {
-            return Err(self.until_github_knows(
-                record,
-                "GitHub does not show the pull request's last commit yet.",
-            ));
+            return self
+                .until_github_knows(record, "GitHub to show the pull request's last commit");
         }
         self.past_gates(gating)?;
         if pull.base != base {
@@ -193,10 +192,10 @@ impl<'a> Rules<'a> {
                 return self.conflict(&pull.head, base);
             }
             (MergeStatus::Unknown, _) | (_, Some(_)) => {
-                return Err(self.until_github_knows(
+                return self.until_github_knows(
                     record,
-                    "GitHub is working out whether the pull request can be merged.",
-                ));
+                    "GitHub to work out whether the pull request can be merged",
+                );
             }
             (MergeStatus::Blocked, _) => {
                 let remedy = "Its page lists the checks or reviews that are missing.".to_owned();
@@ -209,6 +208,24 @@ impl<'a> Rules<'a> {
                 }));
             }
             (MergeStatus::Behind, _) if method != Method::Queue => {
+                let is_lap = |lap: &&Record| {
+                    lap.visit == record.visit
+                        && is_of(lap, gating.step)
+                        && lap.outcome == Some(Outcome::Withdrawn)
+                };
+                let laps = self
+                    .records
+                    .iter()
+                    .rev()
+                    .take_while(|other| other.route.is_none())
+                    .filter(is_lap)
+                    .count();
+                if laps >= gating.step.max_runs() {
+                    let why = format!(
+                        "#{number} is behind `{base}` again after {laps} updates, which is its `max-runs`. A merge queue suits a base that moves this fast."
+                    );
+                    return Err(self.end(gating, Outcome::Blocked, why.into())?);
+                }
                 let (branch, commit) =
                     (branch_of(self.card.number), self.existing_tip(base)?.commit.clone());
                 let message = format!("Merge {base} into {branch}");
@@ -272,12 +289,24 @@ impl<'a> Rules<'a> {
         }
     }
 
-    fn until_github_knows(&self, record: &Record, why: &str) -> Decision {
+    /// That usually takes seconds. If it takes longer, the card waits like any other and says so.
+    fn until_github_knows(&self, record: &Record, awaits: &str) -> Or<Standing> {
         let waited = self.now.duration_since(record.comment.created_at);
-        let at = self.now
-            + (waited / 2)
-                .clamp(SignedDuration::from_secs(1), self.settle.max(SignedDuration::from_secs(1)));
-        Decision::wait(if waited < self.settle { Wake::Soon(at) } else { Wake::At(at) }, why)
+        let pause = (waited / 2).min(self.settle).max(SignedDuration::from_secs(1));
+        if waited < self.settle {
+            return Err(Decision::wait(
+                Wake::Soon(self.now + pause),
+                format!("The merge waits for {awaits}."),
+            ));
+        }
+        let until = Some(self.now + pause);
+        Ok(Standing::Pending(Pending {
+            awaits: awaits.to_owned(),
+            tell: waited > self.settle * 5,
+            on_checks: true,
+            until,
+            ..Pending::default()
+        }))
     }
 }
 

@@ -25,10 +25,16 @@ impl<'a> Rules<'a> {
         fresh.filter(|record| record.edited_by.is_none() && !self.is_answered(&reply_key(record)))
     }
 
+    /// A verdict spends every reply so far, so that an approval which was taken back cannot settle a later gate.
+    fn settled(&self, text: String) -> Evidence {
+        let spent = self.fresh_replies().filter(|reply| reply.granted.is_some());
+        Evidence { text, answers: spent.map(reply_key).collect(), conflict: false }
+    }
+
     pub(super) fn judge_answer(&self, wanted: bool) -> Standing {
         match self.fresh_replies().find(|reply| reply.granted == Some(Granted::Answer)) {
             Some(reply) if wanted => {
-                Standing::Holds(settled_by(reply, format!("{} has answered.", by(reply))))
+                Standing::Holds(self.settled(format!("{} has answered.", by(reply))))
             }
             None if !wanted => Standing::Holds(Evidence::default()),
             _ => Standing::Pending(Pending {
@@ -74,13 +80,12 @@ impl<'a> Rules<'a> {
                     if reply.head.as_ref() == head && self.is_among(by(reply), &approvers)? =>
                 {
                     let what = head.map(|head| format!(" `{head:.7}`")).unwrap_or_default();
-                    return Ok(Standing::Holds(settled_by(
-                        reply,
-                        format!("**{}** approved{what}.", by(reply)),
-                    )));
+                    return Ok(Standing::Holds(
+                        self.settled(format!("**{}** approved{what}.", by(reply))),
+                    ));
                 }
                 Some(Granted::Reject) if self.is_among(by(reply), &approvers)? => {
-                    return Ok(Standing::Refused(settled_by(reply, text_of(&reply.comment.body))));
+                    return Ok(Standing::Refused(self.settled(text_of(&reply.comment.body))));
                 }
                 _ => {}
             }
@@ -222,8 +227,4 @@ fn by<'r>(reply: &'r Record) -> &'r str {
 
 fn reply_key(reply: &Record) -> String {
     format!("reply:{}", reply.id())
-}
-
-fn settled_by(reply: &Record, text: String) -> Evidence {
-    Evidence { text, answers: vec![reply_key(reply)], conflict: false }
 }

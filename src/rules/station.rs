@@ -1,5 +1,6 @@
 //! Takes a card through its station: which step is next, or why none is.
 
+use super::gates::SENT_BACK;
 use super::{Decision, Or, Position, Rules, Write, wording};
 use crate::card::{Actor, Kind, Marker, Outcome, Record, Route, State};
 use crate::config::{Step, Worker};
@@ -44,8 +45,13 @@ impl<'a> Rules<'a> {
             )));
         }
         let is_starting = last.is_none_or(|last| last.route == Some(Route::Again));
-        let is_skipped =
-            is_starting && !self.holds(station.work.condition.as_deref(), station, None)?;
+        // A merge sends a card back for a verdict that it needs, whatever `if` says by now.
+        let is_wanted = self
+            .sender(position)
+            .is_some_and(|sender| sender.answers.iter().any(|answer| answer == SENT_BACK));
+        let is_skipped = is_starting
+            && !is_wanted
+            && !self.holds(station.work.condition.as_deref(), station, None)?;
         for step in steps.iter().skip(first).filter(|_| !is_skipped) {
             let step = self.with_overrides(step)?;
             let waiting = waiting.filter(|waiting| waiting.step == step.index);
@@ -67,7 +73,12 @@ impl<'a> Rules<'a> {
         self.within_gate_bounds(position, &step, None)?;
         let marker = self.step_marker(Kind::Gate, position, &step);
         // The tag is kept for what the step says when it does run.
-        let marker = Marker { tag: SKIPPED.to_owned(), outcome: Some(Outcome::Pass), ..marker };
+        let marker = Marker {
+            tag: SKIPPED.to_owned(),
+            head: self.head()?.cloned(),
+            outcome: Some(Outcome::Pass),
+            ..marker
+        };
         let route = self.route_after_last(&step, &marker)?;
         let why = "There is nothing here for this card: the `if` does not hold.".to_owned();
         Ok(self.put(

@@ -102,7 +102,18 @@ impl<'a> Rules<'a> {
     ) -> Or<Decision> {
         let Gating { position, step, waiting, marker } = gating;
         let Pending { awaits, remedy, .. } = &pending;
-        let deadline = timeout.map(|timeout| marker.started + timeout);
+        // What a person does after a long wait can start CI anew, and that gets its full time.
+        let checks = marker
+            .head
+            .as_ref()
+            .and_then(|head| self.card.facts.checks.get(head))
+            .filter(|_| pending.on_checks && waiting.is_some());
+        let since = checks
+            .iter()
+            .flat_map(|checks| &checks.runs)
+            .map(|run| run.started)
+            .fold(marker.started, Timestamp::max);
+        let deadline = timeout.map(|timeout| since + timeout);
         if let Some(timeout) = timeout.filter(|_| deadline <= Some(self.now)) {
             // It is too late for what a person was asked to do.
             let remedy = if pending.on_checks { remedy.as_str() } else { "" };

@@ -185,7 +185,9 @@ async fn act_and_claude_code_take_a_dragged_card_to_a_commit_and_a_pull_request(
         .send_webhooks(Sink::Router(server::router(app.clone(), vec!["secret".into()])), "secret");
     tokio::spawn(async move { app.run().await });
 
-    sandbox.world().move_item(WRITER, card, "In Progress").unwrap();
+    for column in ["Todo", "In Progress"] {
+        sandbox.world().move_item(WRITER, card, column).unwrap();
+    }
     let run = until(&sandbox, "dispatch", |world| world.queued_runs().next().cloned()).await;
     let log = act(&sandbox, &run).await;
     assert!(model.heard("Put a greeting in greeting.txt."), "{log}");

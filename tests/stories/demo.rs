@@ -25,7 +25,7 @@ lines:
     project: acme/7
     stations:
       - column: Inbox
-      - { column: Build, run: 'test -n \"$GIVEN\"', secrets: [GIVEN, ABSENT], pass: Built }
+      - { column: Build, run: 'test -n \"$GIVEN\"', secrets: [GIVEN, ABSENT], pass: Built, starts: { created: true } }
       - column: Built
   audit:
     project: acme/2

@@ -253,3 +253,17 @@ async fn red_ci_fails_at_once_at_a_gate_that_also_waits_for_a_person() {
         assert_eq!(shop.story(card), ["build pass", "ci fail", "build open"], "{mishap:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_named_job_that_was_skipped_because_another_failed_is_red() {
+    for (build, told) in [(Failure, "ci fail"), (Success, "ci pass")] {
+        let (shop, card) = with_workflow("[test, lint]").await;
+        shop.play_ci(
+            card,
+            &[("lint", Success, "ok"), ("build", build, CARGO), ("test", Skipped, "")],
+        )
+        .await;
+        shop.after("5s").await;
+        assert_eq!(shop.story(card)[1], told);
+    }
+}

@@ -3,6 +3,7 @@
 mod commands;
 mod composition;
 mod conditions;
+mod evidence;
 mod money;
 mod routes;
 
