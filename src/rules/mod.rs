@@ -3,6 +3,7 @@
 
 mod action;
 mod apply;
+mod approval;
 mod bounds;
 mod breaker;
 mod calls;
