@@ -55,6 +55,9 @@ pub struct Marker {
     /// The step failed because `head` does not merge cleanly.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conflict: bool,
+    /// A merge has sent the card back to a gate.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sent_back: bool,
     /// The repository's own workflow that the step started.
     #[serde(default, skip_serializing_if = "is_default")]
     pub workflow: Option<String>,

@@ -88,7 +88,8 @@ impl Memory {
     pub fn failed(&mut self, write: (CommentId, Stage), error: &Error) -> bool {
         let (refusals, unclear) = self.failures.entry(write).or_default();
         let is_final = match error {
-            Error::Limited { .. } | Error::SignIn(_) => false,
+            // These say nothing about the write itself.
+            Error::Limited { .. } | Error::SignIn(_) | Error::Refused { status: 401, .. } => false,
             Error::Unusable(_) | Error::TooLarge(_) => true,
             // Nothing may be dispatched twice, so there the first answer stands.
             Error::Refused { .. } => {

@@ -8,6 +8,7 @@ use super::memory::Memory;
 use super::site::Site;
 use super::{App, SiteTask, Task};
 use crate::card::{Card, State, commands_in};
+use crate::config::Step;
 use crate::github::{CardRead, Result};
 use crate::rules::{self, Setup};
 
@@ -70,6 +71,7 @@ impl App {
         let was_in_hand = || {
             let mut earlier = card.comments.iter().filter(|it| it.created_at <= site.since);
             !records.is_empty()
+                || was_at_gate(&setup, &card, site.since)
                 || state.ledger.entries().any(|entry| entry.issue == card.number)
                 || earlier.any(|comment| !commands_in(&comment.body).is_empty())
         };
@@ -142,4 +144,20 @@ impl App {
         site.state.lock().ledger.release(number.unwrap_or(0));
         Ok(())
     }
+}
+
+/// Whether the card was at a gate when the App started. A second open record gives way to the first,
+/// but a gate's record is closed as it is written, so nothing would undo a second one.
+fn was_at_gate(setup: &Setup, card: &Card, started: Timestamp) -> bool {
+    setup.boards.values().any(|board| {
+        let visits = card
+            .items
+            .iter()
+            .filter_map(|item| item.values.get(&board.field))
+            .filter(|visit| visit.at <= started);
+        let mut stations = visits.flat_map(|visit| setup.stations_at(board, &visit.option));
+        stations.any(|station| {
+            station.steps().first().and_then(Step::worker).is_some_and(|worker| !worker.is_job())
+        })
+    })
 }

@@ -77,10 +77,7 @@ impl<'a> Rules<'a> {
         let (branch, advance) = match tip {
             None => (branch, Advance::Create),
             Some(tip) if tip.commit == parent => (branch, Advance::FastForward),
-            Some(_) if record.branch.is_none() && self.unmerged_tip()?.is_none() => {
-                (branch, Advance::Restart)
-            }
-            // Someone pushed during the run. Their commits stand, and the run's work is kept beside them.
+            // Someone pushed during the run. Their commits stand, and unless they are merged the run's work is kept beside them.
             Some(_) => {
                 let aside = format!("beltline/kept-{}", record.id());
                 if self.tip(&aside)?.is_some() {
@@ -88,7 +85,8 @@ impl<'a> Rules<'a> {
                         "Someone pushed to `{branch}` during the run, so its changes are on `{aside}` instead."
                     )));
                 }
-                (aside, Advance::Create)
+                let is_merged = record.branch.is_none() && self.unmerged_tip()?.is_none();
+                if is_merged { (branch, Advance::Restart) } else { (aside, Advance::Create) }
             }
         };
         if let Some(failure) =

@@ -8,9 +8,6 @@ use super::{Decision, Or, Rules, wording};
 use crate::card::{Marker, Outcome, Record, Route};
 use crate::config::{Gate, Step, Worker, same_name};
 
-/// In a record's `answers`: a merge has sent the card back to a gate.
-pub(super) const SENT_BACK: &str = "sent-back";
-
 impl<'a> Rules<'a> {
     pub(super) fn past_gates(&self, merging: &Gating<'a, '_>) -> Or<()> {
         let mut on_checks = None;
@@ -128,8 +125,11 @@ impl<'a> Rules<'a> {
         };
         let head = merging.marker.head.as_deref().unwrap_or_default();
         let why = format!("`{head:.7}` is not merged, because it still needs {awaits}.");
-        let marker = Marker { step, answers: vec![SENT_BACK.to_owned()], ..merging.marker.clone() }
-            .closed(Outcome::Withdrawn, Some(route), self.now);
+        let marker = Marker { step, sent_back: true, ..merging.marker.clone() }.closed(
+            Outcome::Withdrawn,
+            Some(route),
+            self.now,
+        );
         Ok(self.put(merging.waiting, wording::closed(self.card, marker, why.clone()), why))
     }
 }

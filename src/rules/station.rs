@@ -1,6 +1,5 @@
 //! Takes a card through its station: which step is next, or why none is.
 
-use super::gates::SENT_BACK;
 use super::{Decision, Or, Position, Rules, Write, wording};
 use crate::card::{Actor, Kind, Marker, Outcome, Record, Route, State};
 use crate::config::{Step, Worker};
@@ -46,9 +45,7 @@ impl<'a> Rules<'a> {
         }
         let is_starting = last.is_none_or(|last| last.route == Some(Route::Again));
         // A merge sends a card back for a verdict that it needs, whatever `if` says by now.
-        let is_wanted = self
-            .sender(position)
-            .is_some_and(|sender| sender.answers.iter().any(|answer| answer == SENT_BACK));
+        let is_wanted = self.sender(position).is_some_and(|sender| sender.sent_back);
         let is_skipped = is_starting
             && !is_wanted
             && !self.holds(station.work.condition.as_deref(), station, None)?;
