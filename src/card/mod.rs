@@ -20,10 +20,10 @@ pub use ledger::{Entry, Ledger};
 pub use marker::{
     Attempt, Granted, Kind, Marker, Outcome, Part, Place, Route, State, Unreadable, Visit,
 };
-pub use order::{Cited, Merging, Order, OrderedWorker, RunTitle, issue_hash};
+pub use order::{Cited, Merging, Order, OrderedAgent, OrderedWorker, RunTitle, issue_hash};
 pub use record::{Draft, Record, text_of, whole_text};
 pub use result::{
-    Change, Checked, Content, Fault, InvalidResult, Mode, Reported, RunResult, Usage,
+    Attachment, Change, Checked, Content, Fault, InvalidResult, Mode, Reported, RunResult, Usage,
 };
 pub use snapshot::*;
 pub use spend::Spend;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::snapshot::CommentId;
-use crate::config::{Cli, CommitScope, Verification};
+use crate::config::{Cli, CommitScope, McpServer, Prices, Verification};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,6 +62,18 @@ pub struct Order {
     pub secrets: BTreeSet<String>,
     /// The worker's time limit.
     pub seconds: u64,
+    /// How long the worker may print nothing.
+    pub silent_seconds: Option<u64>,
+    /// What is left of the card's and the day's budget, whichever is less.
+    pub usd_left: f64,
+    /// A script in `.github/beltline/` on the default branch.
+    pub setup: Option<String>,
+    pub mcp: BTreeMap<String, McpServer>,
+    /// Folders in `.github/beltline/skills/` on the default branch.
+    pub skills: Vec<String>,
+    pub isolate: bool,
+    /// Whether the result may have attachments.
+    pub attach: bool,
     /// What the worker may change; `None` if its changes are not wanted.
     pub commit: Option<CommitScope>,
     /// Writers' comments, oldest first.
@@ -84,8 +96,20 @@ impl Order {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub enum OrderedWorker {
-    Agent { name: String, cli: Cli, model: Option<String>, command: Option<String> },
+    Agent(OrderedAgent),
     Script { run: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OrderedAgent {
+    pub name: String,
+    pub cli: Cli,
+    pub version: Option<String>,
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub prices: Option<Prices>,
+    pub command: Option<String>,
 }
 
 /// A merge to resolve.

@@ -28,6 +28,33 @@ pub struct RunResult {
     /// The id of the git tree that `files` give.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<String>,
+    /// Files to show in the record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Attachment {
+    pub name: String,
+    pub base64: String,
+}
+
+impl Attachment {
+    pub const MAX_COUNT: usize = 20;
+    pub const MAX_BYTES: usize = 10 << 20;
+
+    /// Whether a name is safe in a path, an address and a link's text alike.
+    pub fn is_name(name: &str) -> bool {
+        name.len() <= 100
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    }
+
+    pub fn is_image(&self) -> bool {
+        let name = self.name.to_lowercase();
+        [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|ending| name.ends_with(ending))
+    }
 }
 
 const TOO_MANY_FILES: &str =
@@ -91,6 +118,10 @@ pub enum Fault {
     UsageLimit,
     /// The model's provider is down.
     Outage,
+    /// The agent's program refused a tool that the agent needed.
+    DeniedTool,
+    /// The runner cannot isolate the worker, and the station does not opt out.
+    Isolation,
 }
 
 /// What a run used. A figure that is not known is absent, never zero.
@@ -179,6 +210,7 @@ impl RunResult {
             fault: None,
             files: Vec::new(),
             tree: None,
+            attachments: Vec::new(),
         }
     }
 
@@ -198,7 +230,20 @@ impl RunResult {
             self.files.iter().filter(|file| matches!(file.content, Content::Base64(_))).count();
         let paths: BTreeSet<&str> = self.files.iter().map(|file| file.path.as_str()).collect();
         let usage = self.usage.clone().unwrap_or_default();
+        let names: BTreeSet<&str> =
+            self.attachments.iter().map(|file| file.name.as_str()).collect();
         let faults = [
+            (self.attachments.len() > Attachment::MAX_COUNT, "it has more than 20 attachments"),
+            (
+                self.attachments
+                    .iter()
+                    .any(|file| file.base64.len() > Attachment::MAX_BYTES.div_ceil(3) * 4),
+                "an attachment is larger than 10 MiB",
+            ),
+            (
+                names.len() < self.attachments.len() || !names.into_iter().all(Attachment::is_name),
+                "each attachment needs a name of its own, of letters, digits, `.`, `_` and `-`",
+            ),
             (self.report.len() > Self::MAX_REPORT_BYTES, "its report is longer than 1 MiB"),
             (self.files.len() > Self::MAX_FILES, TOO_MANY_FILES),
             (

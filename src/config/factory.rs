@@ -1,4 +1,4 @@
-//! The outline of a factory file: agents, the budget, lines and their stations.
+//! The outline of a factory file: its budget, lines and their stations.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -6,11 +6,13 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::agent::Agent;
 use super::condition::Condition;
+use super::mcp::McpServer;
 use super::problem::{Problem, Problems};
 use super::step::Step;
-use super::values::{Dollars, Duration, Form, Located, Name, same_name};
-use super::work::{Verification, Work};
+use super::values::{Dollars, Located, Name, same_name};
+use super::work::Work;
 
 /// A Beltline factory file.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -21,6 +23,9 @@ pub struct Factory {
     pub agents: BTreeMap<String, Agent>,
     #[serde(default)]
     pub budget: Budget,
+    /// MCP servers that agents and stations may name.
+    #[serde(default)]
+    pub mcp: BTreeMap<String, Located<McpServer>>,
     /// Other bots whose issues, comments and reviews count as a writer's.
     #[serde(default)]
     pub trust: Vec<String>,
@@ -104,53 +109,6 @@ impl Default for Budget {
             runs_per_day: 200,
             usd_per_card: Dollars(100.0),
             usd_per_day: None,
-        }
-    }
-}
-
-/// A coding agent: a command-line program and how to run it.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Agent {
-    pub cli: Located<Cli>,
-    /// The model, by the program's own name for it.
-    pub model: Option<String>,
-    /// For `cli: custom`, the shell command to run.
-    pub command: Option<Name>,
-    /// A file in .github/beltline/ that opens each of this agent's briefs.
-    pub instructions: Option<Name>,
-    /// The labels of the runner to use.
-    pub runs_on: Option<Form<String, Vec<String>>>,
-    /// Environment variables for the worker.
-    pub env: Option<Located<BTreeMap<String, String>>>,
-    /// Repository secrets that the worker gets as environment variables.
-    pub secrets: Option<Vec<Name>>,
-    /// A job of the caller workflow to run in, in place of the default one.
-    pub job: Option<Name>,
-    /// The folder to work in, from the repository's root.
-    pub directory: Option<Name>,
-    /// A name that only one card at a time may work under.
-    pub lock: Option<Name>,
-    /// Commands that the runner runs after the worker. A pass stands only if each ends as expected.
-    pub verify: Option<Vec<Form<String, Verification>>>,
-    /// How long the worker may take.
-    pub timeout: Option<Located<Duration>>,
-}
-
-/// An agent program that Beltline knows how to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Cli {
-    Claude,
-    Custom,
-}
-
-impl Cli {
-    /// The secrets that the program signs in with; any one of them is enough.
-    pub fn credentials(self) -> &'static [&'static str] {
-        match self {
-            Self::Claude => &["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"],
-            Self::Custom => &[],
         }
     }
 }

@@ -1,11 +1,14 @@
 //! The factory file: its types, what each step inherits, and the checks that find mistakes in it.
 
+mod agent;
 mod check;
 mod condition;
 mod exits;
 mod factory;
 mod gates;
 mod graph;
+mod job;
+mod mcp;
 mod problem;
 mod route;
 mod schema;
@@ -13,9 +16,11 @@ mod step;
 mod values;
 mod work;
 
+pub use agent::{Agent, Cli, Prices};
 pub use condition::{Approver, Condition, Handle, Names, Said};
-pub use factory::{Agent, Budget, Cli, Closes, Factory, Line, ProjectRef, Station};
+pub use factory::{Budget, Closes, Factory, Line, ProjectRef, Station};
 pub use gates::Gate;
+pub use mcp::McpServer;
 pub use problem::{Problem, Problems, nearest};
 pub use route::{Routing, Target};
 pub use step::{Step, Worker};

@@ -4,11 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 
+use super::agent::{Agent, Cli};
 use super::condition::{Condition, Handle};
-use super::factory::{Agent, Station};
+use super::factory::Station;
+use super::mcp::McpServer;
 use super::route::Routing;
 use super::values::{Form, Located, Name};
 use super::work::{CommitScope, Expect, Merge, PullState, Verification, Work, Workflow};
+
+/// Every value of a key that an agent can carry too, innermost first.
+macro_rules! job_settings {
+    ($step:ident, $key:ident) => {{
+        let of_agent = $step.agent().map(|agent| &agent.$key);
+        let (inner, defaults) = ($step.inner().map(|work| &work.$key), $step.defaults());
+        inner.chain(of_agent).chain(defaults.map(|work| &work.$key)).flatten()
+    }};
+}
 
 /// What carries out a step.
 #[derive(Clone, Copy, Debug)]
@@ -99,19 +110,6 @@ impl<'a> Step<'a> {
         self.layers().find_map(|work| key(work).as_ref())
     }
 
-    /// Every value of a key that an agent can carry too, innermost first.
-    fn job_settings<T>(
-        &self,
-        key: fn(&'a Work) -> &'a Option<T>,
-        of_agent: fn(&'a Agent) -> &'a Option<T>,
-    ) -> impl Iterator<Item = &'a T> {
-        self.inner()
-            .map(key)
-            .chain(self.agent().map(of_agent))
-            .chain(self.defaults().map(key))
-            .flatten()
-    }
-
     /// `None` only in a factory that fails its checks.
     pub fn worker(&self) -> Option<Worker<'a>> {
         let work = self.layers().find(|work| !work.workers().is_empty())?;
@@ -183,13 +181,13 @@ impl<'a> Step<'a> {
     }
 
     pub fn runs_on(&self) -> Vec<String> {
-        let labels = self.job_settings(|work| &work.runs_on, |agent| &agent.runs_on).next();
+        let labels = job_settings!(self, runs_on).next();
         labels.map_or_else(|| vec!["ubuntu-latest".to_owned()], |labels| labels.all().to_vec())
     }
 
     /// Variables merge by name.
     pub fn env(&self) -> BTreeMap<String, String> {
-        let maps: Vec<_> = self.job_settings(|work| &work.env, |agent| &agent.env).collect();
+        let maps: Vec<_> = job_settings!(self, env).collect();
         maps.into_iter().rev().flat_map(|map| map.value.clone()).collect()
     }
 
@@ -201,11 +199,44 @@ impl<'a> Step<'a> {
         named
             .map(|name| name.value.clone())
             .chain(credentials.map(|name| (*name).to_owned()))
+            .chain(self.mcp().into_values().flat_map(|server| server.secrets))
             .collect()
     }
 
+    pub fn setup(&self) -> Option<&'a Name> {
+        job_settings!(self, setup).next()
+    }
+
+    /// Only an agent has use for them.
+    pub fn mcp(&self) -> BTreeMap<String, McpServer> {
+        let names = job_settings!(self, mcp).next().filter(|_| self.agent().is_some());
+        let server =
+            |name: &Name| Some((name.value.clone(), self.station.factory.mcp_server(name)?));
+        names.into_iter().flatten().filter_map(server).collect()
+    }
+
+    pub fn skills(&self) -> &'a [Name] {
+        let names = job_settings!(self, skills).next().filter(|_| self.agent().is_some());
+        names.map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        job_settings!(self, isolate).next() != Some(&false)
+    }
+
+    /// A script, or a custom agent, may well work in silence; the known programs report as they go.
+    pub fn silence(&self) -> Option<SignedDuration> {
+        let reports = self.agent().is_some_and(|agent| *agent.cli != Cli::Custom);
+        let given = job_settings!(self, silence).next().map(|silence| silence.0);
+        given.or(reports.then_some(SignedDuration::from_mins(30)))
+    }
+
+    pub fn may_attach(&self) -> bool {
+        self.layers().find_map(|work| work.may.as_ref()?.attach).unwrap_or(false)
+    }
+
     pub fn job_timeout(&self) -> SignedDuration {
-        let given = self.job_settings(|work| &work.timeout, |agent| &agent.timeout).next();
+        let given = job_settings!(self, timeout).next();
         given.map_or(SignedDuration::from_hours(1), |timeout| timeout.0)
     }
 
@@ -232,7 +263,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn model(&self) -> Option<&'a String> {
-        self.job_settings(|work| &work.model, |agent| &agent.model).next()
+        job_settings!(self, model).next()
     }
 
     pub fn expect(&self) -> Expect {
@@ -240,11 +271,11 @@ impl<'a> Step<'a> {
     }
 
     pub fn job(&self) -> Option<&'a Name> {
-        self.job_settings(|work| &work.job, |agent| &agent.job).next()
+        job_settings!(self, job).next()
     }
 
     pub fn directory(&self) -> Option<&'a Name> {
-        self.job_settings(|work| &work.directory, |agent| &agent.directory).next()
+        job_settings!(self, directory).next()
     }
 
     pub fn branch(&self) -> Option<&'a str> {
@@ -252,11 +283,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn verify(&self) -> Vec<Verification> {
-        let commands = self
-            .job_settings(|work| &work.verify, |agent| &agent.verify)
-            .next()
-            .into_iter()
-            .flatten();
+        let commands = job_settings!(self, verify).next().into_iter().flatten();
         let long = |command: &Form<String, Verification>| match command {
             Form::Short(run) => Verification { run: run.clone(), expect: Expect::Pass },
             Form::Long(verification) => verification.clone(),
@@ -273,7 +300,7 @@ impl<'a> Step<'a> {
 
     /// The lock that is held for this step alone.
     pub fn lock(&self) -> Option<&'a Name> {
-        let mut locks = self.job_settings(|work| &work.lock, |agent| &agent.lock);
+        let mut locks = job_settings!(self, lock);
         locks.find(|lock| self.station_lock().is_none_or(|held| held.value != lock.value))
     }
 

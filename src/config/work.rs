@@ -7,94 +7,81 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::{Condition, Handle};
 use super::factory::Closing;
+use super::job::with_job_keys;
 use super::route::Routing;
 use super::values::{Duration, Form, Globs, Located, Name};
 
-/// What a station or a step does, as written.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Work {
-    /// The station's column on the board.
-    pub column: Option<Name>,
-    /// What the column is for.
-    pub description: Option<String>,
-    /// Close the issue of a card that arrives here.
-    pub closes: Option<Closing>,
+with_job_keys! {
+    /// What a station or a step does, as written.
+    #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+    pub struct Work {
+        /// The station's column on the board.
+        pub column: Option<Name>,
+        /// What the column is for.
+        pub description: Option<String>,
+        /// Close the issue of a card that arrives here.
+        pub closes: Option<Closing>,
 
-    /// The work is skipped unless this holds. In `overrides`, when the override applies.
-    #[serde(rename = "if")]
-    pub condition: Option<Located<Condition>>,
-    /// With false, a station starts nothing and keeps its cards, and a step is skipped.
-    pub enabled: Option<bool>,
-    pub starts: Option<Starts>,
-    /// Settings that apply while their `if` holds. A later one beats an earlier one.
-    pub overrides: Option<Vec<Located<Work>>>,
+        /// The work is skipped unless this holds. In `overrides`, when the override applies.
+        #[serde(rename = "if")]
+        pub condition: Option<Located<Condition>>,
+        /// With false, a station starts nothing and keeps its cards, and a step is skipped.
+        pub enabled: Option<bool>,
+        pub starts: Option<Starts>,
+        /// Settings that apply while their `if` holds. A later one beats an earlier one.
+        pub overrides: Option<Vec<Located<Work>>>,
 
-    /// The agent that does the work.
-    pub agent: Option<Name>,
-    /// A shell script that does the work.
-    pub run: Option<Name>,
-    /// With `fail`, the script passes by failing.
-    pub expect: Option<Expect>,
-    /// Start one of the repository's own workflows, and take its conclusion.
-    pub workflow: Option<Workflow>,
-    /// Merge the card's work.
-    pub merge: Option<Located<Merge>>,
-    /// Pass once this holds, and fail if it is refused.
-    pub wait: Option<Located<Condition>>,
-    /// Workers that run one after another.
-    pub steps: Option<Vec<Located<Work>>>,
+        /// The agent that does the work.
+        pub agent: Option<Name>,
+        /// A shell script that does the work.
+        pub run: Option<Name>,
+        /// With `fail`, the script passes by failing.
+        pub expect: Option<Expect>,
+        /// Start one of the repository's own workflows, and take its conclusion.
+        pub workflow: Option<Workflow>,
+        /// Merge the card's work.
+        pub merge: Option<Located<Merge>>,
+        /// Pass once this holds, and fail if it is refused.
+        pub wait: Option<Located<Condition>>,
+        /// Workers that run one after another.
+        pub steps: Option<Vec<Located<Work>>>,
 
-    /// The model, in place of the agent's.
-    pub model: Option<String>,
-    /// A file in .github/beltline/ that tells the agent its job.
-    pub instructions: Option<Name>,
-    /// Tags whose newest record goes into the brief.
-    pub reads: Option<Vec<Name>>,
-    /// The tag on this work's records. Default: the column's name.
-    pub tag: Option<Name>,
-    /// On a pass, make sure that the card has a pull request in this state.
-    pub pr: Option<PullState>,
-    pub may: Option<May>,
-    /// Who is mentioned when a card arrives or waits here.
-    pub notify: Option<Form<Handle, Vec<Handle>>>,
-    /// Mention them again after this long, while the card waits.
-    pub remind: Option<Located<Duration>>,
+        /// The model, in place of the agent's.
+        pub model: Option<String>,
+        /// A file in .github/beltline/ that tells the agent its job.
+        pub instructions: Option<Name>,
+        /// Tags whose newest record goes into the brief.
+        pub reads: Option<Vec<Name>>,
+        /// The tag on this work's records. Default: the column's name.
+        pub tag: Option<Name>,
+        /// On a pass, make sure that the card has a pull request in this state.
+        pub pr: Option<PullState>,
+        pub may: Option<May>,
+        /// Who is mentioned when a card arrives or waits here.
+        pub notify: Option<Form<Handle, Vec<Handle>>>,
+        /// Mention them again after this long, while the card waits.
+        pub remind: Option<Located<Duration>>,
 
-    /// The labels of the runner to use. Default: ubuntu-latest.
-    pub runs_on: Option<Form<String, Vec<String>>>,
-    /// Environment variables for the worker.
-    pub env: Option<Located<BTreeMap<String, String>>>,
-    /// Repository secrets that the worker gets as environment variables.
-    pub secrets: Option<Vec<Name>>,
-    /// A job of the caller workflow to run in, in place of the default one.
-    pub job: Option<Name>,
-    /// The folder to work in, from the repository's root.
-    pub directory: Option<Name>,
-    /// A name that only one card at a time may work under.
-    pub lock: Option<Name>,
-    /// Commands that the runner runs after the worker. A pass stands only if each ends as expected.
-    pub verify: Option<Vec<Form<String, Verification>>>,
-    /// Work on this branch, in place of the card's.
-    pub branch: Option<Name>,
-    /// How long the worker may take. Default: 1h for a job.
-    pub timeout: Option<Located<Duration>>,
+        /// Work on this branch, in place of the card's.
+        pub branch: Option<Name>,
 
-    /// How many errors in a row are tried again. Default: 1.
-    pub retries: Option<usize>,
-    /// How many times this step may start on one card before the card is blocked. Default: 5.
-    pub max_runs: Option<Located<usize>>,
+        /// How many errors in a row are tried again. Default: 1.
+        pub retries: Option<usize>,
+        /// How many times this step may start on one card before the card is blocked. Default: 5.
+        pub max_runs: Option<Located<usize>>,
 
-    /// Where the card goes on a pass.
-    pub pass: Option<Routing>,
-    /// Where the card goes on a fail.
-    pub fail: Option<Routing>,
-    /// Where the card goes when the worker is blocked, or a bound is reached.
-    pub blocked: Option<Routing>,
-    /// Routes that the worker may pick by name.
-    pub choices: Option<BTreeMap<String, Routing>>,
-    /// Where the card goes if someone pushes to its branch while it is here.
-    pub on_push: Option<Routing>,
+        /// Where the card goes on a pass.
+        pub pass: Option<Routing>,
+        /// Where the card goes on a fail.
+        pub fail: Option<Routing>,
+        /// Where the card goes when the worker is blocked, or a bound is reached.
+        pub blocked: Option<Routing>,
+        /// Routes that the worker may pick by name.
+        pub choices: Option<BTreeMap<String, Routing>>,
+        /// Where the card goes if someone pushes to its branch while it is here.
+        pub on_push: Option<Routing>,
+    }
 }
 
 impl Work {
@@ -132,6 +119,8 @@ pub enum PullState {
 pub struct May {
     /// Commit the worker's changes to the card's branch.
     pub commit: Option<Form<bool, CommitScope>>,
+    /// Show files that the worker leaves, such as screenshots, in the record.
+    pub attach: Option<bool>,
 }
 
 /// The files that a worker may change.

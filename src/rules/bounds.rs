@@ -2,7 +2,7 @@
 
 use super::{Decision, Or, Position, Rules, Wake, breaker, wording};
 use crate::card::{Draft, Kind, Ledger, Marker, Outcome, Record, Route, Spend};
-use crate::config::Step;
+use crate::config::{Budget, Step};
 
 /// On a `limit` record: the card's budget is spent. On a reply: it is granted anew.
 pub(super) const BUDGET: &str = "budget";
@@ -18,6 +18,19 @@ impl<'a> Rules<'a> {
             record.kind == Kind::Reply && record.answers.iter().any(|answer| answer == BUDGET)
         };
         self.records.iter().rev().take_while(move |record| !grants(record))
+    }
+
+    fn of_today(&self) -> impl Iterator<Item = &Marker> {
+        let markers = self.ledger.entries().map(|entry| &entry.marker);
+        markers.filter(|marker| marker.started + Ledger::DAY > self.now)
+    }
+
+    /// What one more run may cost, by the card's budget and the day's.
+    pub(super) fn usd_left(&self, budget: &Budget) -> f64 {
+        let runs = self.since_grant().filter(|record| record.kind == Kind::Job);
+        let card = budget.usd_per_card.0 - Spend::of(runs.map(|record| &record.marker)).usd;
+        let day = budget.usd_per_day.map(|most| most.0 - Spend::of(self.of_today()).usd);
+        day.map_or(card, |day| day.min(card))
     }
 
     /// In what way the card's budget is spent, if it is.
@@ -172,15 +185,10 @@ impl<'a> Rules<'a> {
                 ),
             ));
         }
-        let of_today = || {
-            self.ledger
-                .entries()
-                .map(|entry| &entry.marker)
-                .filter(|marker| marker.started + Ledger::DAY > self.now)
-        };
-        let spend = Spend::of(of_today());
+        let spend = Spend::of(self.of_today());
         if let Some(most) = budget.usd_per_day.filter(|most| spend.usd >= most.0) {
-            let frees = of_today()
+            let frees = self
+                .of_today()
                 .filter(|marker| marker.usage.is_some())
                 .map(|marker| marker.started + Ledger::DAY)
                 .min();

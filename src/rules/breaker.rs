@@ -21,7 +21,9 @@ fn shared_fault(marker: &Marker) -> Option<Fault> {
     let lost = (marker.outcome == Some(Outcome::Lost)).then_some(Fault::Unclaimed);
     marker
         .fault
-        .filter(|fault| !matches!(fault, Fault::Timeout | Fault::Edited | Fault::Cancelled))
+        .filter(|fault| {
+            !matches!(fault, Fault::Timeout | Fault::Edited | Fault::Cancelled | Fault::DeniedTool)
+        })
         .or(lost)
 }
 

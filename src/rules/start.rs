@@ -6,9 +6,10 @@ use sha2::{Digest, Sha256};
 use super::calls::Call;
 use super::{Decision, Or, Position, Rules, Write, wording};
 use crate::card::{
-    Cited, Kind, Marker, Order, OrderedWorker, Outcome, Record, State, branch_of, issue_hash,
+    Cited, Kind, Marker, Order, OrderedAgent, OrderedWorker, Outcome, Record, State, branch_of,
+    issue_hash,
 };
-use crate::config::{Expect, Step, Worker};
+use crate::config::{Expect, Name, Step, Worker};
 
 /// What a job needs around its worker: the gate, checkout, set-up and upload.
 pub(super) const JOB_OVERHEAD: SignedDuration = SignedDuration::from_mins(20);
@@ -17,16 +18,16 @@ impl<'a> Rules<'a> {
     pub(super) fn start(&self, position: Position<'a>, step: &Step<'a>) -> Or<Decision> {
         let (worker, agent) = match step.worker() {
             Some(Worker::Agent(name, agent)) => {
-                let command = agent.command.as_ref().map(|command| command.value.clone());
-                (
-                    OrderedWorker::Agent {
-                        name: name.to_owned(),
-                        cli: *agent.cli,
-                        model: step.model().cloned(),
-                        command,
-                    },
-                    Some(name),
-                )
+                let agent = OrderedAgent {
+                    name: name.to_owned(),
+                    cli: *agent.cli,
+                    version: text(agent.version.as_ref()),
+                    model: step.model().cloned(),
+                    base_url: text(agent.base_url.as_ref()),
+                    prices: agent.prices.as_deref().copied(),
+                    command: text(agent.command.as_ref()),
+                };
+                (OrderedWorker::Agent(agent), Some(name))
             }
             Some(Worker::Script(run)) => (OrderedWorker::Script { run: run.to_owned() }, None),
             _ => return Ok(Decision::rest(wording::STOPPED)),
@@ -62,8 +63,8 @@ impl<'a> Rules<'a> {
             line: marker.line.clone(),
             station: marker.station.clone(),
             tag: marker.tag.clone(),
-            job: step.job().map(|job| job.value.clone()),
-            directory: step.directory().map(|folder| folder.value.clone()),
+            job: text(step.job()),
+            directory: text(step.directory()),
             branch: marker.branch.clone().unwrap_or_else(|| branch_of(self.card.number)),
             merge: marker.merge.clone(),
             choices: step.choices().into_keys().map(str::to_owned).collect(),
@@ -76,6 +77,13 @@ impl<'a> Rules<'a> {
             env: step.env(),
             secrets: step.secrets(),
             seconds: step.job_timeout().as_secs().unsigned_abs(),
+            silent_seconds: step.silence().map(|silence| silence.as_secs().unsigned_abs()),
+            usd_left: self.usd_left(&step.station.factory.budget),
+            setup: text(step.setup()),
+            mcp: step.mcp(),
+            skills: step.skills().iter().map(|skill| skill.value.clone()).collect(),
+            isolate: step.is_isolated(),
+            attach: step.may_attach(),
             commit: step.commit(),
             comments: self
                 .trusted_comments()?
@@ -143,6 +151,10 @@ impl<'a> Rules<'a> {
         reads.dedup_by_key(|record| record.id());
         (cause, reads)
     }
+}
+
+fn text(name: Option<&Name>) -> Option<String> {
+    name.map(|name| name.value.clone())
 }
 
 /// The concurrency group of one seat of one card. Names are hashed, so that no text of theirs reaches the workflow.

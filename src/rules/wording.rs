@@ -253,6 +253,12 @@ pub(super) fn remedy(fault: Fault) -> &'static str {
             "The model's account has reached a usage limit. Add credit, or wait for the limit to reset."
         }
         Fault::Outage => "The model's provider is not answering. Check its status page.",
+        Fault::DeniedTool => {
+            "The agent's program refused a tool. Allow it in the agent's settings on the default branch."
+        }
+        Fault::Isolation => {
+            "The runner cannot isolate workers. Use a Linux runner with bubblewrap, or set `isolate: false` for a runner that you trust the worker with."
+        }
     }
 }
 

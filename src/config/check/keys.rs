@@ -46,10 +46,12 @@ impl Reach {
     fn lacks(self, key: &str) -> Option<&'static str> {
         let job = self.agent || self.script;
         let (has, needed) = match key {
-            "model" => (self.agent, "`agent`"),
+            "model" | "mcp" | "skills" => (self.agent, "`agent`"),
             "expect" => (self.script, "`run`"),
             "instructions" | "reads" | "may" | "runs-on" | "env" | "secrets" | "job"
-            | "directory" | "verify" | "choices" => (job, "`agent` or `run`"),
+            | "directory" | "setup" | "isolate" | "silence" | "verify" | "choices" => {
+                (job, "`agent` or `run`")
+            }
             "branch" => (job || self.workflow, "`agent`, `run` or `workflow`"),
             "remind" => (self.notifies, "`notify`"),
             _ => return None,
@@ -149,6 +151,7 @@ fn keys_of(work: &Work) -> Vec<&'static str> {
         agent, run, expect, workflow, merge, wait, steps,
         model, instructions, reads, tag, pr, may, notify, remind,
         runs_on: "runs-on", env, secrets, job, directory, lock, verify, branch, timeout,
+        setup, mcp, skills, isolate, silence,
         retries, max_runs: "max-runs", pass, fail, blocked, choices, on_push: "on-push"
     };
     keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()

@@ -1,6 +1,7 @@
 //! Finds the mistakes in a factory file that parsing cannot: names that lead nowhere, keys that would do
 //! nothing, loops with no bound. This file walks the factory; each of the others knows one kind of mistake.
 
+mod agents;
 mod conditions;
 mod cycles;
 mod keys;
@@ -14,10 +15,10 @@ use jiff::SignedDuration;
 
 use self::keys::{Place, Reach};
 use super::FOLDER;
-use super::factory::{Agent, Cli, Factory, Line, Station};
+use super::factory::{Factory, Line, Station};
 use super::problem::{Problem, Problems};
 use super::step::Step;
-use super::values::{Located, same_name};
+use super::values::{Located, Name, same_name};
 use super::work::Work;
 
 /// GitHub's limit on the options of a single-select field.
@@ -34,15 +35,23 @@ const LONGEST_JOB: SignedDuration = SignedDuration::from_hours(119);
 const OWN_TAGS: [&str; 5] = ["approval", "call", "limit", "lock", "reply"];
 
 impl Factory {
-    /// Like [`Self::parse`], and also finds missing instruction files. `exists` is asked about each name
+    /// Like [`Self::parse`], and also finds missing instructions, set-up scripts and skills. `exists` is asked about each name
     /// inside [`FOLDER`].
     pub fn parse_with_files(text: &str, exists: impl Fn(&str) -> bool) -> Result<Self, Problems> {
         let factory = Self::parse(text)?;
-        let standing = factory.agents.values().map(|agent| &agent.instructions);
-        let named = standing.chain(works(&factory).map(|work| &work.instructions)).flatten();
-        let missing = named.filter(|name| !exists(name)).take(MAX_PROBLEMS).map(|name| {
+        let of_agents = factory.agents.values().map(|it| (&it.instructions, &it.setup, &it.skills));
+        let of_works = works(&factory).map(|it| (&it.instructions, &it.setup, &it.skills));
+        let named = of_agents.chain(of_works).flat_map(|(instructions, setup, skills)| {
+            let file = |what| move |name: &'_ Name| (name.span.clone(), what, name.value.clone());
+            let skill =
+                |name: &Name| (name.span.clone(), "skill", format!("skills/{name}/SKILL.md"));
+            let files = instructions.iter().map(file("instruction"));
+            files.chain(setup.iter().map(file("set-up"))).chain(skills.iter().flatten().map(skill))
+        });
+        let missing = named.filter(|(.., path)| !exists(path)).take(MAX_PROBLEMS);
+        let missing = missing.map(|(span, what, path)| {
             let help = format!("add it to {FOLDER}/, or correct its name");
-            Problem::new(&name.span, format!("the instruction file `{name}` is missing"), help)
+            Problem::new(&span, format!("the {what} file `{path}` is missing"), help)
         });
         match missing.collect::<Vec<_>>() {
             missing if missing.is_empty() => Ok(factory),
@@ -65,6 +74,7 @@ pub(super) fn problems(factory: &Factory) -> Vec<Problem> {
     check.choices = choices.map(|(name, _)| name.as_str()).collect();
 
     factory.agents.values().for_each(|agent| check.agent(agent));
+    factory.mcp.iter().for_each(|(name, server)| check.mcp_server(name, server));
     check.owners();
     for stations in factory.stations_by_line() {
         check.line(&stations);
@@ -130,20 +140,6 @@ impl Check<'_> {
                 self.add(route, "this route has more than 50 entries", "join them with `any`");
             }
         }
-    }
-
-    fn agent(&mut self, agent: &Agent) {
-        match (&agent.command, *agent.cli) {
-            (None, Cli::Custom) => {
-                self.add(&agent.cli, "a custom agent has no command", "add `command:` beside this")
-            }
-            (Some(command), cli) if cli != Cli::Custom => {
-                let help = "remove it, or use `cli: custom`";
-                self.add(command, "only a custom agent takes a command", help);
-            }
-            _ => {}
-        }
-        self.agent_names(agent);
     }
 
     fn owners(&mut self) {

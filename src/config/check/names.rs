@@ -10,12 +10,14 @@ const WORD: &str = "use up to 64 letters, digits, `_` and `-`";
 impl Check<'_> {
     pub(super) fn agent_names(&mut self, agent: &Agent) {
         self.paths(&agent.instructions, &agent.directory);
+        self.tools(&agent.setup, &agent.skills, &agent.mcp);
         self.variables(&agent.env, &agent.secrets);
         self.job_and_lock(&agent.job, &agent.lock);
     }
 
     pub(super) fn work_names(&mut self, work: &Work) {
         self.paths(&work.instructions, &work.directory);
+        self.tools(&work.setup, &work.skills, &work.mcp);
         self.variables(&work.env, &work.secrets);
         self.job_and_lock(&work.job, &work.lock);
         self.spelling(work.tag.as_ref(), is_word, "a tag", WORD);
@@ -39,7 +41,13 @@ impl Check<'_> {
         }
     }
 
-    fn spelling(&mut self, name: Option<&Name>, fits: fn(&str) -> bool, what: &str, help: &str) {
+    pub(super) fn spelling(
+        &mut self,
+        name: Option<&Name>,
+        fits: fn(&str) -> bool,
+        what: &str,
+        help: &str,
+    ) {
         if let Some(name) = name.filter(|name| !fits(name)) {
             self.add(name, format!("`{name}` is not {what}"), help);
         }
@@ -58,13 +66,22 @@ impl Check<'_> {
 
     fn paths(&mut self, instructions: &Option<Name>, directory: &Option<Name>) {
         if let Some(file) = instructions
-            && (file.contains('\n') || file.split('/').any(|part| matches!(part, "" | "..")))
+            && !is_file(file)
         {
             let help = "put the text in a file there, such as build.md";
             self.add(file, "`instructions` names a file inside .github/beltline/", help);
         }
         let help = "write its path from the repository's root, such as services/api";
         self.spelling(directory.as_ref(), is_folder, "a folder inside the repository", help);
+    }
+
+    fn tools(&mut self, setup: &Option<Name>, skills: &Option<Vec<Name>>, mcp: &Option<Vec<Name>>) {
+        let help = "put the commands in a file there, such as tools.sh";
+        self.spelling(setup.as_ref(), is_file, "a file inside .github/beltline/", help);
+        for skill in skills.iter().flatten() {
+            self.spelling(Some(skill), is_word, "a folder in .github/beltline/skills/", WORD);
+        }
+        self.mcp_names(mcp);
     }
 
     fn variables(
@@ -78,7 +95,7 @@ impl Check<'_> {
         secrets.iter().flatten().for_each(|name| self.variable(name, name));
     }
 
-    fn variable<T>(&mut self, at: &Located<T>, name: &str) {
+    pub(super) fn variable<T>(&mut self, at: &Located<T>, name: &str) {
         let is_reserved = |prefix: &&str| name.to_uppercase().starts_with(prefix);
         if !is_identifier(name, "_") {
             let help = "use letters, digits and `_`, and no digit first";
@@ -89,6 +106,10 @@ impl Check<'_> {
             self.add(at, format!("`{name}` is reserved"), help);
         }
     }
+}
+
+fn is_file(name: &str) -> bool {
+    !name.contains('\n') && !name.split('/').any(|part| matches!(part, "" | ".."))
 }
 
 fn is_word(name: &str) -> bool {

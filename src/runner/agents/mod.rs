@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 
 use super::failure::Failure;
 use super::log::Log;
-use crate::card::{Order, OrderedWorker, RunResult, Usage};
+use crate::card::{Order, OrderedAgent, OrderedWorker, RunResult, Usage};
 use crate::config::Cli;
 
 pub trait Adapter {
@@ -74,11 +74,11 @@ impl Invocation {
 pub fn adapter(order: &Order, workspace: &Path) -> Result<Box<dyn Adapter>> {
     Ok(match order.worker.clone() {
         OrderedWorker::Script { run } => Box::new(script::Script { run }),
-        OrderedWorker::Agent { cli: Cli::Claude, model, .. } => {
+        OrderedWorker::Agent(OrderedAgent { cli: Cli::Claude, model, .. }) => {
             let root = order.directory.as_ref().map(|_| workspace.to_owned());
             Box::new(claude::Claude::new(model, order.choices.clone(), root))
         }
-        OrderedWorker::Agent { cli: Cli::Custom, command, name, .. } => Box::new(custom::Custom {
+        OrderedWorker::Agent(OrderedAgent { command, name, .. }) => Box::new(custom::Custom {
             command: command.with_context(|| format!("agent `{name}` has no `command`"))?,
         }),
     })

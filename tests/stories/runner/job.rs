@@ -87,7 +87,8 @@ impl Job {
             "v": 1, "record": "0", "group": "group", "runs_on": ["ubuntu-latest"], "minutes": 5, "app": APP_BOT.0,
             "issue": 1, "issue_hash": issue_hash("Greet people", "Say hello."), "line": "main", "station": "Build",
             "tag": "build", "head": card.head(), "base": "main", "worker": worker, "instructions": [], "env": {},
-            "secrets": [], "seconds": 120, "commit": {}, "comments": [], "cause": [], "reads": [],
+            "secrets": [], "seconds": 120, "usd_left": 100, "mcp": {}, "skills": [], "isolate": false, "attach": false,
+             "commit": {}, "comments": [], "cause": [], "reads": [],
         });
         let folder = TempDir::new().unwrap();
         let path = |name| folder.path().join(name).into_os_string();

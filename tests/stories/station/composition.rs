@@ -20,7 +20,9 @@ async fn inner_beats_outer_and_overrides_apply_by_label_or_by_history() {
     let card = shop.card_in("Build").await;
     let seen = || {
         let order = shop.order(card);
-        let OrderedWorker::Agent { model, .. } = order.worker else { panic!() };
+        let OrderedWorker::Agent(beltline::card::OrderedAgent { model, .. }) = order.worker else {
+            panic!()
+        };
         format!(
             "{} on {} for {}s, {} {}",
             model.unwrap(),
