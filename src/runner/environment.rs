@@ -23,9 +23,6 @@ const INHERITED: &[&str] = &[
     "VIRTUAL_ENV PYTHONPATH PYENV_ROOT CONDA CONDA_PREFIX UV_CACHE_DIR UV_PYTHON pythonLocation GEM_HOME GEM_PATH",
 ];
 
-/// Actions' own variables, which an order cannot ask for as secrets.
-const WITHHELD: [&str; 3] = ["GITHUB_", "ACTIONS_", "RUNNER_"];
-
 /// Lets a worker's `git commit` succeed. The App makes the commit that is kept.
 pub const GIT_IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "Beltline worker"),
@@ -50,40 +47,4 @@ fn is_inherited(name: &str) -> bool {
     listed.any(|listed| {
         listed.strip_suffix('*').map_or(name == listed, |start| name.starts_with(start))
     })
-}
-
-/// The order's secrets that the workflow passed. Actions passes one that was never set as empty.
-pub struct Secrets {
-    values: BTreeMap<String, String>,
-    /// Longest first, so that no secret is left half blanked by another that it contains.
-    lines: Vec<String>,
-}
-
-impl Secrets {
-    pub fn of(order: &Order) -> Self {
-        let names = order
-            .secrets
-            .iter()
-            .filter(|name| !WITHHELD.iter().any(|start| name.starts_with(start)));
-        let passed = names.filter_map(|name| Some((name.clone(), env::var(name).ok()?)));
-        let values: BTreeMap<_, _> = passed.filter(|(_, value)| !value.is_empty()).collect();
-        // Output is read line by line. A line such as `{` in a longer secret gives nothing away.
-        let lines = values.values().flat_map(|value| {
-            value
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty() && (line.len() > 3 || *line == value.trim()))
-        });
-        let mut lines: Vec<String> = lines.map(str::to_owned).collect();
-        lines.sort_by_key(|line| std::cmp::Reverse(line.len()));
-        Self { values, lines }
-    }
-
-    pub fn variables(&self) -> impl Iterator<Item = (OsString, OsString)> {
-        self.values.iter().map(|(name, value)| (name.into(), value.into()))
-    }
-
-    pub fn blank(&self, text: &str) -> String {
-        self.lines.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
-    }
 }

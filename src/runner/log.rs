@@ -3,7 +3,7 @@
 
 use std::io::Write;
 
-use super::environment::Secrets;
+use super::secrets::Secrets;
 
 const TAIL_BYTES: usize = 8 << 10;
 

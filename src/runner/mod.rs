@@ -13,6 +13,7 @@ mod job;
 mod log;
 mod prepare;
 mod process;
+mod secrets;
 mod verdict;
 mod verify;
 mod work;

@@ -7,10 +7,11 @@ use std::process::ExitStatus;
 use tokio::time::Instant;
 
 use super::agents::Invocation;
-use super::environment::{self, Secrets};
+use super::environment;
 use super::failure::Failure;
 use super::log::{self, Log};
 use super::process::{self, Launch};
+use super::secrets::Secrets;
 use crate::card::{Order, Reported, RunResult, fenced};
 use crate::config::{Expect, Verification};
 

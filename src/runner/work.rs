@@ -10,11 +10,12 @@ use tokio::time::Instant;
 
 use super::agents::{self, Adapter, Ending, Package};
 use super::changes::{Baseline, Collected};
-use super::environment::{self, Secrets};
+use super::environment;
 use super::failure::Failure;
 use super::job::Job;
 use super::log::{self, Log};
 use super::process::{self, Launch};
+use super::secrets::Secrets;
 use super::{brief, verdict, verify};
 use crate::card::{Order, OrderedWorker, Reported, RunResult, Usage, fenced};
 
