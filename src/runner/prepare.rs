@@ -45,7 +45,7 @@ async fn make_ready(job: &Job) -> Result<(), Failure> {
         comments: find(&order.comments, &comments)?,
         cause: find(&order.cause, &comments)?,
         reads: order.reads.iter().map(|cited| find(cited, &comments)).collect::<Result<_, _>>()?,
-        reporting: agents::adapter(&order, &workspace)?.reporting(),
+        reporting: agents::adapter(&order)?.reporting(),
     };
     checkout::check_out(&workspace, &order)?;
     if order.merge.is_some() {

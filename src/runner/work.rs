@@ -1,6 +1,5 @@
 //! Runs the worker and hands in its result, with the changes that it made, however it ended.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tokio::time::Instant;
 
-use super::agents::{self, Adapter, Ending, Package};
+use super::agents::{self, Adapter, Ending, Spent, Start};
 use super::changes::{Baseline, Collected};
 use super::environment;
 use super::failure::Failure;
+use super::install::{self, Installer};
 use super::job::Job;
 use super::log::{self, Log};
 use super::process::{self, Launch};
@@ -168,12 +168,13 @@ impl Run<'_> {
     }
 
     async fn one_try(&mut self, brief: &Path) -> Result<RunResult, Failure> {
-        let mut adapter = agents::adapter(self.order, self.workspace)?;
+        let mut adapter = agents::adapter(self.order)?;
         self.log = Log::new(self.secrets);
         let verdict = self.verdict(adapter.as_mut(), brief).await;
         let said = verdict.as_ref().ok();
         self.claimed_pass = said.is_some_and(|result| result.outcome == Reported::Pass);
-        self.usages.push(adapter.usage().or_else(|| said?.usage.clone()));
+        let spent = adapter.spent().or_else(|| said?.usage.clone().map(Spent::from));
+        self.usages.push(spent.map(|spent| spent.priced(self.order)));
         verdict.map_err(|mut failure| {
             failure.why.extend(
                 self.log.tail().map(|tail| format!("\n\nThe end of its output:\n\n{tail}")),
@@ -187,22 +188,27 @@ impl Run<'_> {
         adapter: &mut dyn Adapter,
         brief: &Path,
     ) -> Result<RunResult, Failure> {
-        let invocation = adapter.invocation();
+        let cost: f64 = self.usages.iter().flatten().filter_map(|usage| usage.usd).sum();
+        let invocation = adapter.invocation(&Start {
+            order: self.order,
+            workspace: self.workspace,
+            folder: &install::private_folder(&self.folder("worker")?)?,
+            secrets: &self.secrets.variables().collect(),
+            usd_left: self.order.usd_left - cost,
+        })?;
+        install::configure(&invocation)?;
+        let installer = Installer {
+            order: self.order,
+            folder: &self.folder("tools")?,
+            deadline: self.deadline,
+        };
+        let program = installer.program(&invocation, &mut self.log).await?;
         // A file for each try, so that none is judged by an earlier one's result.
         let outbox = self.folder("worker")?.join(format!("result-{}.json", self.usages.len() + 1));
         let mut variables = environment::Variables::new();
         variables
             .extend(invocation.variables.iter().map(|(name, value)| (name.into(), value.into())));
         variables.extend(environment::public(self.order));
-        let on_path = |path| {
-            std::env::split_paths(path).any(|folder| folder.join(invocation.program).is_file())
-        };
-        let program = match invocation.package {
-            Some(package) if !variables.get(OsStr::new("PATH")).is_some_and(on_path) => {
-                self.install(package).await?.join(invocation.program).into()
-            }
-            _ => invocation.program.into(),
-        };
         variables.extend(self.secrets.variables());
         variables.extend(
             [("BELTLINE_BRIEF", brief), ("BELTLINE_RESULT", &outbox)]
@@ -228,35 +234,6 @@ impl Run<'_> {
             return Err(Failure::new(None, why));
         }
         Ok(if self.order.expect_fail { verify::inverted(result, status) } else { result })
-    }
-
-    /// Installs away from the repository, whose `.npmrc` could name another registry. Gives the programs' folder.
-    async fn install(&mut self, Package { name, version }: Package) -> Result<PathBuf, Failure> {
-        let (folder, package) = (self.folder("tools")?, format!("{name}@{version}"));
-        let programs = folder.join("node_modules/.bin");
-        if !self.usages.is_empty() {
-            // The first try installed it.
-            return Ok(programs);
-        }
-        log::show(&format!("Installing {package}"));
-        let arguments =
-            ["install", "--prefix=.", "--no-audit", "--no-fund", "--no-update-notifier", &package];
-        let launch = Launch {
-            program: "npm".into(),
-            arguments: arguments.map(str::to_owned).into(),
-            variables: environment::public(self.order),
-            directory: &folder,
-            input: None,
-            deadline: self.deadline,
-        };
-        let remedy = || format!("cannot install {package}; put it, or Node.js, on the runner");
-        let ended = process::run(launch, |line| self.log.line(line)).await.with_context(remedy)?;
-        match ended.status("installation", self.order.seconds)? {
-            status if status.success() => Ok(programs),
-            status => {
-                Err(Failure::new(None, format!("npm could not install `{package}` ({status}).")))
-            }
-        }
     }
 
     fn folder(&self, name: &str) -> Result<PathBuf> {

@@ -1,80 +1,48 @@
 //! `cli: claude`: Claude Code, headless. It calls a run a success even when the API refused it or the
 //! model ignored the schema, so the verdict comes only from its structured output.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Adapter, Ending, Invocation, Package};
-use crate::card::{Fault, RunResult, Usage};
+use super::{Adapter, Ending, Invocation, Package, Spent, Start, items, refusal, tool_call};
+use crate::card::{OrderedAgent, RunResult};
+use crate::config::{Cli, McpServer};
 use crate::runner::failure::Failure;
+use crate::runner::form::Form;
 use crate::runner::log::Log;
 use crate::runner::verdict;
 
 const PACKAGE: Package = Package { name: "@anthropic-ai/claude-code", version: "2.1.358" };
 
-/// `bypassPermissions` is refused to root, which container jobs are, so the tools are allowed by name.
-const ARGUMENTS: [&str; 7] = [
+const ARGUMENTS: [&str; 6] = [
     "--print",
     "--output-format=stream-json",
     "--verbose",
     "--permission-mode=acceptEdits",
-    "--allowedTools=Bash,Read,WebFetch,WebSearch",
     "--strict-mcp-config",
     "--no-session-persistence",
 ];
 
+/// `bypassPermissions` is refused to root, which container jobs are, so the tools are allowed by name.
+const TOOLS: &str = "Bash,Read,Skill,WebFetch,WebSearch";
+
 pub struct Claude {
-    /// The model that was asked for, until Claude Code says which it uses.
+    agent: OrderedAgent,
+    /// The model that Claude Code says it uses.
     model: Option<String>,
-    choices: Vec<String>,
-    /// The repository's root, if work starts below it. Unless told, Claude Code edits only where it starts.
-    root: Option<PathBuf>,
+    /// Each answer's `usage` by its id. An answer comes in one event for each of its blocks.
+    answers: BTreeMap<String, Value>,
     /// The kind of the API error in the latest message.
-    error: Option<String>,
+    error: String,
     /// The closing `result` event, or null.
     closing: Value,
 }
 
 impl Claude {
-    pub fn new(model: Option<String>, choices: Vec<String>, root: Option<PathBuf>) -> Self {
-        Self { model, choices, root, error: None, closing: Value::Null }
-    }
-
-    fn failure(&self) -> Failure {
-        let status = self.closing["api_error_status"].as_u64();
-        match (self.error.as_deref(), status) {
-            (Some("billing_error" | "rate_limit"), _) | (_, Some(402 | 429))
-                if status != Some(529) =>
-            {
-                Failure::new(
-                    Fault::UsageLimit,
-                    "The model's account has reached a usage limit or is out of credit.",
-                )
-            }
-            (Some("authentication_failed"), _) | (_, Some(401 | 403)) => Failure::new(
-                Fault::BadKey,
-                "Claude Code has no key, or its key was refused. \
-                 Set the repository secret `ANTHROPIC_API_KEY` or `CLAUDE_CODE_OAUTH_TOKEN`.",
-            ),
-            (Some("server_error"), _) | (_, Some(500..)) => {
-                Failure::new(Fault::Outage, "The model's provider is down or cannot be reached.")
-            }
-            _ => Failure::new(None, "Claude Code ended with an error."),
-        }
-    }
-
-    /// Claude Code goes on as if nothing were wrong after it was denied a tool.
-    fn denials(&self) -> String {
-        let denied = items(&self.closing["permission_denials"])
-            .filter_map(|denial| denial["tool_name"].as_str());
-        let tools = Vec::from_iter(denied.collect::<BTreeSet<_>>()).join(", ");
-        if tools.is_empty() {
-            tools
-        } else {
-            format!("\n\nClaude Code was denied a use of: {tools}.")
-        }
+    pub fn new(agent: OrderedAgent) -> Self {
+        let (answers, error) = Default::default();
+        Self { agent, model: None, answers, error, closing: Value::Null }
     }
 }
 
@@ -83,47 +51,65 @@ impl Adapter for Claude {
         "When you are done, call the StructuredOutput tool with these fields:"
     }
 
-    fn invocation(&self) -> Invocation {
-        let mut schema = json!({
-            "type": "object",
-            "properties": {
-                "outcome": { "type": "string", "enum": ["pass", "fail", "blocked"] },
-                "report": { "type": "string" },
-            },
-            "required": ["outcome", "report"],
-            "additionalProperties": false,
-        });
-        if !self.choices.is_empty() {
-            schema["properties"]["choice"] = json!({ "type": "string", "enum": self.choices });
+    fn invocation(&self, start: &Start) -> Result<Invocation, Failure> {
+        let Start { order, folder, .. } = start;
+        let mut call = Invocation::agent("claude", Some(PACKAGE), &ARGUMENTS);
+        call.set("CLAUDE_CONFIG_DIR", folder);
+        call.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        call.skills = Some(folder.join("skills"));
+
+        let servers = order.mcp.iter().map(|(name, server)| (name.clone(), mcp_server(server)));
+        let mcp = folder.join("mcp.json");
+        let tools = String::from_iter(order.mcp.keys().map(|name| format!(",mcp__{name}")));
+        call.arguments.extend([
+            format!("--json-schema={}", Form::of(order).schema()),
+            format!("--allowedTools={TOOLS}{tools}"),
+            format!("--mcp-config={}", mcp.display()),
+            // Unless told, Claude Code edits only where it starts.
+            format!("--add-dir={}", start.workspace.display()),
+        ]);
+        call.files.push((mcp, json!({ "mcpServers": Map::from_iter(servers) }).to_string()));
+        call.arguments.extend(self.agent.model.iter().map(|model| format!("--model={model}")));
+
+        // It counts at Anthropic's prices, and refuses a budget of nothing.
+        if self.agent.base_url.is_none() || self.agent.prices.is_none() {
+            call.arguments.push(format!("--max-budget-usd={:.4}", start.usd_left.max(0.0001)));
         }
-        let mut arguments = Vec::from(ARGUMENTS.map(str::to_owned));
-        arguments.push(format!("--json-schema={schema}"));
-        arguments.extend(self.model.iter().map(|model| format!("--model={model}")));
-        arguments.extend(self.root.iter().map(|root| format!("--add-dir={}", root.display())));
-        let variables = &[("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")];
-        Invocation {
-            program: "claude",
-            package: Some(PACKAGE),
-            arguments,
-            variables,
-            reads_brief: true,
+        if let Some(address) = &self.agent.base_url {
+            call.set("ANTHROPIC_BASE_URL", address);
+            // A local model needs no key, but Claude Code does not start without one.
+            if Cli::Claude.credentials().iter().all(|name| start.secret(name).is_none()) {
+                call.set("ANTHROPIC_AUTH_TOKEN", "none");
+            }
         }
+        Ok(call)
     }
 
     fn read(&mut self, line: &str, log: &mut Log) {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return log.line(line) };
         match event["type"].as_str() {
             Some("system") if event["subtype"] == "init" => {
-                self.model = event["model"].as_str().map(str::to_owned)
+                self.model = event["model"].as_str().map(str::to_owned);
+                for server in items(&event["mcp_servers"]) {
+                    log.line(&format!("MCP server {}: {}", server["name"], server["status"]));
+                }
             }
             Some("system") if event["subtype"] == "api_retry" => {
                 log.line(&format!("Trying again after {}", event["error"]))
             }
             Some("assistant") => {
-                self.error = event["error"].as_str().map(str::to_owned);
-                items(&event["message"]["content"])
-                    .filter_map(progress)
-                    .for_each(|line| log.line(&line));
+                let message = &event["message"];
+                self.error = event["error"].as_str().unwrap_or_default().to_owned();
+                if let Some(id) = message["id"].as_str().filter(|_| self.error.is_empty()) {
+                    self.answers.insert(id.to_owned(), message["usage"].clone());
+                }
+                for block in items(&message["content"]) {
+                    match (block["name"].as_str(), block["text"].as_str()) {
+                        (Some(tool), _) => log.line(&tool_call(tool, &block["input"])),
+                        (_, Some(text)) => log.line(text),
+                        _ => {}
+                    }
+                }
             }
             Some("result") => {
                 items(&event["errors"]).filter_map(Value::as_str).for_each(|error| log.line(error));
@@ -133,62 +119,56 @@ impl Adapter for Claude {
         }
     }
 
-    fn conclude(&mut self, Ending { status, written, .. }: Ending) -> Result<RunResult, Failure> {
-        if self.closing["is_error"] == true {
-            return Err(self.failure());
-        }
-        let denials = self.denials();
-        let mut result = match self
-            .closing
-            .get("structured_output")
-            .filter(|output| !output.is_null())
-        {
-            Some(output) => verdict::from_json(output.clone())?,
-            None => written?.ok_or_else(|| {
-                Failure::new(None, format!("Claude Code ended ({status}) with no result.{denials}"))
-            })?,
+    fn conclude(&mut self, ending: Ending) -> Result<RunResult, Failure> {
+        let closing = &self.closing;
+        let verdict = match &closing["structured_output"] {
+            Value::Null if closing["is_error"] == true => {
+                let said = closing["result"].as_str().or(closing["errors"][0].as_str());
+                let message = format!("{} {}", self.error, said.unwrap_or_default());
+                Err(refusal::failure(Cli::Claude, closing["api_error_status"].as_u64(), &message))
+            }
+            Value::Null => ending.result(),
+            output => verdict::from_json(output.clone()),
         };
-        result.report += &denials;
-        Ok(result)
+        let denied = items(&closing["permission_denials"]);
+        refusal::after_denials(verdict, denied.filter_map(|denial| denial["tool_name"].as_str()))
     }
 
-    fn usage(&self) -> Option<Usage> {
-        // Unlike `usage`, this counts subagents too.
-        let models = self.closing["modelUsage"].as_object();
-        let total = |kinds: &[&str]| {
-            let counts = models?
-                .values()
-                .flat_map(|model| kinds.iter().filter_map(|kind| model[kind].as_u64()));
-            Some(counts.fold(0, u64::saturating_add))
-        };
-        Some(Usage {
+    fn spent(&self) -> Option<Spent> {
+        let mut spent = Spent {
             model: self.model.clone(),
-            input_tokens: total(&[
-                "inputTokens",
-                "cacheReadInputTokens",
-                "cacheCreationInputTokens",
-            ]),
-            output_tokens: total(&["outputTokens"]),
             turns: self.closing["num_turns"].as_u64(),
             usd: self.closing["total_cost_usd"].as_f64(),
-        })
+            ..Spent::default()
+        };
+        let mut add = |usage: &Value, keys: [&str; 4]| {
+            let [fresh, written, read, output] = keys.map(|key| usage[key].as_u64());
+            let input = [fresh, written, read].into_iter().flatten().reduce(u64::saturating_add);
+            spent.add(input, read, output);
+        };
+        // The closing figures count subagents too. A run that was stopped has only its answers'.
+        if let Some(models) = self.closing["modelUsage"].as_object() {
+            let keys =
+                ["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens"];
+            models.values().for_each(|usage| add(usage, keys));
+        } else if !self.answers.is_empty() {
+            let keys = [
+                "input_tokens",
+                "cache_creation_input_tokens",
+                "cache_read_input_tokens",
+                "output_tokens",
+            ];
+            self.answers.values().for_each(|usage| add(usage, keys));
+            spent.turns = Some(self.answers.len() as u64);
+        }
+        Some(spent)
     }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-/// What the model said, or the tool that it called and on what.
-fn progress(block: &Value) -> Option<String> {
-    let Some(tool) = block["name"].as_str() else {
-        return block["text"].as_str().map(str::to_owned);
-    };
-    let subject = ["command", "file_path", "pattern", "url", "query"]
-        .iter()
-        .find_map(|key| block["input"][key].as_str());
-    Some(format!(
-        "> {tool} {}",
-        subject.and_then(|subject| subject.lines().next()).unwrap_or_default()
-    ))
+/// Claude Code itself puts variables in place of `${NAME}`.
+fn mcp_server(server: &McpServer) -> Value {
+    match &server.url {
+        Some(url) => json!({ "type": "http", "url": url, "headers": server.headers }),
+        None => json!({ "command": server.command, "args": server.args, "env": server.env }),
+    }
 }

@@ -1,7 +1,6 @@
-//! `cli: custom`: any command that reads a brief and writes a result. Agents exit with 0 whatever
-//! they achieved, so the exit status is never the verdict.
+//! `cli: custom`: any command that reads a brief and writes a result.
 
-use super::{Adapter, Ending, Invocation};
+use super::{Adapter, Ending, Invocation, Start};
 use crate::card::RunResult;
 use crate::runner::failure::Failure;
 
@@ -10,20 +9,16 @@ pub struct Custom {
 }
 
 impl Adapter for Custom {
-    fn reporting(&self) -> &'static str {
-        "When you are done, write a JSON object with these fields to the file named by `$BELTLINE_RESULT`:"
+    fn invocation(&self, start: &Start) -> Result<Invocation, Failure> {
+        let skills = start.folder.join("skills");
+        let mut call = Invocation { reads_brief: true, ..Invocation::bash(&self.command) };
+        if !start.order.skills.is_empty() {
+            call.set("BELTLINE_SKILLS", &skills);
+        }
+        Ok(Invocation { skills: Some(skills), ..call })
     }
 
-    fn invocation(&self) -> Invocation {
-        Invocation { reads_brief: true, ..Invocation::bash(&self.command) }
-    }
-
-    fn conclude(&mut self, Ending { status, written, .. }: Ending) -> Result<RunResult, Failure> {
-        written?.ok_or_else(|| {
-            Failure::new(
-                None,
-                format!("The agent ended ({status}) with no result in `$BELTLINE_RESULT`."),
-            )
-        })
+    fn conclude(&mut self, ending: Ending) -> Result<RunResult, Failure> {
+        ending.result()
     }
 }

@@ -1,25 +1,33 @@
 //! The kinds of worker, each behind one interface. An adapter says what to start and reads what came
-//! of it; it starts nothing itself.
+//! of it; it starts nothing and touches no file.
 
 mod claude;
+mod cost;
 mod custom;
+mod refusal;
 mod script;
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
 
+pub use self::cost::Spent;
 use super::failure::Failure;
 use super::log::Log;
-use crate::card::{Order, OrderedAgent, OrderedWorker, RunResult, Usage};
+use crate::card::{Order, OrderedWorker, RunResult};
 use crate::config::Cli;
 
 pub trait Adapter {
     /// The brief's sentence on how to hand in a result.
-    fn reporting(&self) -> &'static str;
+    fn reporting(&self) -> &'static str {
+        "When you are done, write a JSON object with these fields to the file named by `$BELTLINE_RESULT`:"
+    }
 
-    fn invocation(&self) -> Invocation;
+    fn invocation(&self, start: &Start) -> Result<Invocation, Failure>;
 
     /// Takes one line of output, and logs what a person should see of it.
     fn read(&mut self, line: &str, log: &mut Log) {
@@ -29,19 +37,44 @@ pub trait Adapter {
     /// The verdict of a worker that ended by itself.
     fn conclude(&mut self, ending: Ending) -> Result<RunResult, Failure>;
 
-    /// What the program has said that it used. This outranks the figures in a result.
-    fn usage(&self) -> Option<Usage> {
+    /// What the program has said so far that it used, even if it was stopped. This outranks the
+    /// figures in a result.
+    fn spent(&self) -> Option<Spent> {
         None
     }
 }
 
+/// What one try starts from.
+pub struct Start<'a> {
+    pub order: &'a Order,
+    /// The repository's root. The program starts there or below.
+    pub workspace: &'a Path,
+    /// Empty, private and writable, for the program's own configuration.
+    pub folder: &'a Path,
+    /// The secrets that are set. The program gets each as a variable; none may go into an argument.
+    pub secrets: &'a BTreeMap<OsString, OsString>,
+    /// The order's `usd_left`, less what earlier tries cost.
+    pub usd_left: f64,
+}
+
+impl Start<'_> {
+    pub fn secret(&self, name: &str) -> Option<&str> {
+        self.secrets.get(OsStr::new(name))?.to_str()
+    }
+}
+
+#[derive(Default)]
 pub struct Invocation {
     pub program: &'static str,
     /// Where the program comes from if the runner does not have it.
     pub package: Option<Package>,
     pub arguments: Vec<String>,
-    /// Defaults, which the station's `env` overrides.
-    pub variables: &'static [(&'static str, &'static str)],
+    /// Defaults, which the station's `env` and secrets override.
+    pub variables: Vec<(String, OsString)>,
+    /// Whole paths inside the private folder, and the text to write there first.
+    pub files: Vec<(PathBuf, String)>,
+    /// Where, inside the private folder, the program looks for skills.
+    pub skills: Option<PathBuf>,
     /// Whether the brief is its standard input.
     pub reads_brief: bool,
 }
@@ -50,6 +83,7 @@ pub struct Invocation {
 #[derive(Clone, Copy)]
 pub struct Package {
     pub name: &'static str,
+    /// The one that the tests run; the agent's `version` replaces it.
     pub version: &'static str,
 }
 
@@ -61,25 +95,67 @@ pub struct Ending {
     pub tail: Option<String>,
 }
 
+impl Ending {
+    /// The result in `BELTLINE_RESULT`. Agents exit with 0 whatever they achieved, so none is a failure.
+    pub fn result(self) -> Result<RunResult, Failure> {
+        let why = format!("The agent ended ({}) with no result.", self.status);
+        self.written?.ok_or_else(|| Failure::new(None, why))
+    }
+}
+
 impl Invocation {
     /// Runs a script as Actions runs a `bash` step. With one stream, its output keeps its order.
     pub fn bash(script: &str) -> Self {
         let arguments =
             ["--noprofile", "--norc", "-eo", "pipefail", "-c", &format!("exec 2>&1; {script}")];
-        let arguments = arguments.map(str::to_owned).into();
-        Self { program: "bash", package: None, arguments, variables: &[], reads_brief: false }
+        Self { program: "bash", arguments: arguments.map(str::to_owned).into(), ..Self::default() }
+    }
+
+    /// An agent's program, which reads the brief on its standard input.
+    fn agent(program: &'static str, package: Option<Package>, arguments: &[&str]) -> Self {
+        let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
+        Self { program, package, arguments, reads_brief: true, ..Self::default() }
+    }
+
+    fn set(&mut self, variable: &str, value: impl Into<OsString>) {
+        self.variables.push((variable.to_owned(), value.into()));
     }
 }
 
-pub fn adapter(order: &Order, workspace: &Path) -> Result<Box<dyn Adapter>> {
-    Ok(match order.worker.clone() {
-        OrderedWorker::Script { run } => Box::new(script::Script { run }),
-        OrderedWorker::Agent(OrderedAgent { cli: Cli::Claude, model, .. }) => {
-            let root = order.directory.as_ref().map(|_| workspace.to_owned());
-            Box::new(claude::Claude::new(model, order.choices.clone(), root))
-        }
-        OrderedWorker::Agent(OrderedAgent { command, name, .. }) => Box::new(custom::Custom {
-            command: command.with_context(|| format!("agent `{name}` has no `command`"))?,
+pub fn adapter(order: &Order) -> Result<Box<dyn Adapter>> {
+    let agent = match order.worker.clone() {
+        OrderedWorker::Script { run } => return Ok(Box::new(script::Script { run })),
+        OrderedWorker::Agent(agent) => agent,
+    };
+    Ok(match agent.cli {
+        Cli::Claude => Box::new(claude::Claude::new(agent)),
+
+        Cli::Codex => bail!("this runner cannot start Codex"),
+
+        Cli::Gemini => bail!("this runner cannot start Gemini CLI"),
+
+        Cli::Opencode => bail!("this runner cannot start opencode"),
+
+        Cli::Copilot => bail!("this runner cannot start Copilot CLI"),
+
+        Cli::Cursor => bail!("this runner cannot start Cursor"),
+
+        Cli::Custom => Box::new(custom::Custom {
+            command: agent
+                .command
+                .with_context(|| format!("agent `{}` has no `command`", agent.name))?,
         }),
     })
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// A line of progress: the tool that was called, and on what.
+fn tool_call(tool: &str, input: &Value) -> String {
+    let subject = ["command", "file_path", "filePath", "path", "pattern", "url", "query", "skill"]
+        .iter()
+        .find_map(|key| input[key].as_str()?.lines().next());
+    format!("> {tool} {}", subject.unwrap_or_default()).trim_end().to_owned()
 }

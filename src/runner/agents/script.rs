@@ -1,7 +1,7 @@
 //! `run`: a shell script. Unless it writes a result, its exit status is the outcome and the end of
 //! its output is the report.
 
-use super::{Adapter, Ending, Invocation};
+use super::{Adapter, Ending, Invocation, Start};
 use crate::card::{Reported, RunResult};
 use crate::runner::failure::Failure;
 
@@ -14,8 +14,8 @@ impl Adapter for Script {
         "Exit with 0 to pass, or write a JSON object with these fields to the file named by `$BELTLINE_RESULT`:"
     }
 
-    fn invocation(&self) -> Invocation {
-        Invocation::bash(&self.run)
+    fn invocation(&self, _: &Start) -> Result<Invocation, Failure> {
+        Ok(Invocation::bash(&self.run))
     }
 
     fn conclude(&mut self, Ending { status, written, tail }: Ending) -> Result<RunResult, Failure> {
