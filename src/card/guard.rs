@@ -28,6 +28,9 @@ const PROTECTED_NAMES: &[&str] = &[
     "opencode.json",
     "opencode.jsonc",
 ];
+/// What Copilot reads in a `.github` folder.
+const COPILOT_NAMES: &[&str] =
+    &["agents", "copilot", "copilot-instructions.md", "hooks", "instructions", "lsp.json", "mcp.json", "skills"];
 const MAX_PATH_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,6 +88,15 @@ pub fn refusal(scope: &CommitScope, change: &Change) -> Option<Refusal> {
 
 pub fn is_protected(path: &str) -> bool {
     protected_parts(&path.split('/').map(fold).collect::<Vec<_>>()).next().is_some()
+}
+
+/// Whether an agent's program reads this path by itself, for settings, hooks, tools or instructions.
+pub fn configures_agents(path: &str) -> bool {
+    let parts: Vec<String> = path.split('/').map(fold).collect();
+    // With nothing after it, `.github` is a link that decides what the folder holds.
+    let mut after_github = parts.split(|part| part == ".github").skip(1);
+    after_github.any(|rest| rest.first().is_none_or(|name| COPILOT_NAMES.contains(&name.as_str())))
+        || parts.iter().any(|part| part != "codeowners" && PROTECTED_NAMES.contains(&part.as_str()))
 }
 
 fn is_excepted(except: &Globs, change: &Change, folded: &str) -> bool {

@@ -15,7 +15,7 @@ mod spend;
 pub use clean::{clean, clean_line, fenced};
 pub use command::{Command, commands_in};
 pub use evidence::*;
-pub use guard::{Refusal, is_protected, refusal};
+pub use guard::{Refusal, configures_agents, is_protected, refusal};
 pub use ledger::{Entry, Ledger};
 pub use marker::{
     Attempt, Granted, Kind, Marker, Outcome, Part, Place, Route, State, Unreadable, Visit,

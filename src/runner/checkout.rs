@@ -9,8 +9,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::environment::GIT_IDENTITY;
-use super::git;
 use super::job::variable;
+use super::{git, trusted};
 use crate::card::{Merging, Order, branch_of};
 
 /// Enough for most branches to reach their base, and for a useful `git log`.
@@ -29,9 +29,14 @@ pub fn check_out(workspace: &Path, order: &Order) -> Result<()> {
     }
     let commits = wanted.join(", ");
     // Without git on its PATH, actions/checkout leaves only the files.
-    if !workspace.join(".git").exists() {
+    let default = if workspace.join(".git").exists() {
+        String::from_utf8(git::run(git::plain(workspace).args(["rev-parse", "HEAD"]), b"")?)?
+    } else {
         git::run(git::plain(workspace).args(["init", "--quiet"]), b"")?;
-    }
+        let default = variable("GITHUB_SHA")?;
+        wanted.push(default.clone());
+        default
+    };
     let tracking = format!("refs/remotes/origin/{base}");
     wanted.push(format!("+refs/heads/{base}:{tracking}"));
     let fetch = |depth| {
@@ -59,7 +64,9 @@ pub fn check_out(workspace: &Path, order: &Order) -> Result<()> {
         git::plain(workspace).args(["checkout", "--quiet", "--force", "-B", &branch, head]),
         b"",
     )?;
-    merge.as_ref().map_or(Ok(()), |merge| start_merge(workspace, &merge.commit))
+    merge.as_ref().map_or(Ok(()), |merge| start_merge(workspace, &merge.commit))?;
+    trusted::restore_configuration(workspace, default.trim(), order)
+        .context("cannot take the agents' configuration from the default branch")
 }
 
 fn start_merge(workspace: &Path, commit: &str) -> Result<()> {

@@ -16,6 +16,7 @@ mod log;
 mod prepare;
 mod process;
 mod secrets;
+mod trusted;
 mod verdict;
 mod verify;
 mod work;

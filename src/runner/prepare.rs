@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::brief::{Brief, Found};
 use super::failure::Failure;
 use super::job::Job;
-use super::{agents, checkout};
+use super::{agents, checkout, trusted};
 use crate::card::{Cited, Fault, issue_hash};
 use crate::github::IssueComment;
 
@@ -47,6 +47,7 @@ async fn make_ready(job: &Job) -> Result<(), Failure> {
         reads: order.reads.iter().map(|cited| find(cited, &comments)).collect::<Result<_, _>>()?,
         reporting: agents::adapter(&order)?.reporting(),
     };
+    trusted::keep_factory(&workspace, &job.directory.join("factory"))?;
     checkout::check_out(&workspace, &order)?;
     if order.merge.is_some() {
         let conflicts = checkout::conflicts(&workspace)?;
