@@ -51,11 +51,11 @@ impl Cli {
 
             Self::Codex => &["OPENAI_API_KEY"],
 
-            Self::Gemini => &["GEMINI_API_KEY"],
+            Self::Gemini => &["GEMINI_API_KEY", "GEMINI_OAUTH_CREDS"],
 
             Self::Opencode => &["OPENCODE_API_KEY"],
 
-            Self::Copilot => &["COPILOT_GITHUB_TOKEN"],
+            Self::Copilot => &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
 
             Self::Cursor => &["CURSOR_API_KEY"],
             Self::Custom => &[],

@@ -12,6 +12,7 @@ mod gate;
 mod git;
 mod install;
 mod job;
+mod ledger;
 mod log;
 mod prepare;
 mod process;

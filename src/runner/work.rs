@@ -16,7 +16,7 @@ use super::job::Job;
 use super::log::{self, Log};
 use super::process::{self, Launch};
 use super::secrets::Secrets;
-use super::{brief, verdict, verify};
+use super::{brief, ledger, verdict, verify};
 use crate::card::{Order, OrderedWorker, Reported, RunResult, Usage, fenced};
 
 /// No runner keeps a job longer.
@@ -223,6 +223,11 @@ impl Run<'_> {
             deadline: self.deadline,
         };
         let ended = process::run(launch, |line| adapter.read(line, &mut self.log)).await?;
+        invocation
+            .ledger
+            .iter()
+            .flat_map(|path| ledger::entries(path))
+            .for_each(|entry| adapter.tally(&entry));
         let status = ended.status("worker", self.order.seconds)?;
         let ending = Ending { status, written: verdict::from_file(&outbox), tail: self.log.tail() };
         let result = adapter.conclude(ending)?;

@@ -27,6 +27,10 @@ impl Check<'_> {
             let help = "remove it; `env` can give the program any variable that it reads";
             self.add(address, "Beltline cannot point this program at another address", help);
         }
+        if let (Cli::Copilot, Some(address), None) = (*agent.cli, &agent.base_url, &agent.model) {
+            let help = "add `model:` beside this";
+            self.add(address, "Copilot has no default model at another address", help);
+        }
         let help = "write it whole, such as http://localhost:11434";
         self.spelling(agent.base_url.as_ref(), is_address, "an address", help);
         if let Some(prices) = &agent.prices

@@ -2,8 +2,13 @@
 //! of it; it starts nothing and touches no file.
 
 mod claude;
+mod copilot;
 mod cost;
+mod cursor;
 mod custom;
+mod gemini;
+#[cfg(test)]
+mod playback;
 mod refusal;
 mod script;
 
@@ -33,6 +38,9 @@ pub trait Adapter {
     fn read(&mut self, line: &str, log: &mut Log) {
         log.line(line);
     }
+
+    /// Takes one entry of the invocation's `ledger`, once the program has ended or been stopped.
+    fn tally(&mut self, _entry: &Value) {}
 
     /// The verdict of a worker that ended by itself.
     fn conclude(&mut self, ending: Ending) -> Result<RunResult, Failure>;
@@ -75,6 +83,8 @@ pub struct Invocation {
     pub files: Vec<(PathBuf, String)>,
     /// Where, inside the private folder, the program looks for skills.
     pub skills: Option<PathBuf>,
+    /// Where, inside the private folder, the program notes what it uses, as a series of JSON values.
+    pub ledger: Option<PathBuf>,
     /// Whether the brief is its standard input.
     pub reads_brief: bool,
 }
@@ -132,13 +142,13 @@ pub fn adapter(order: &Order) -> Result<Box<dyn Adapter>> {
 
         Cli::Codex => bail!("this runner cannot start Codex"),
 
-        Cli::Gemini => bail!("this runner cannot start Gemini CLI"),
+        Cli::Gemini => Box::new(gemini::Gemini::new(agent)),
 
         Cli::Opencode => bail!("this runner cannot start opencode"),
 
-        Cli::Copilot => bail!("this runner cannot start Copilot CLI"),
+        Cli::Copilot => Box::new(copilot::Copilot::new(agent)),
 
-        Cli::Cursor => bail!("this runner cannot start Cursor"),
+        Cli::Cursor => Box::new(cursor::Cursor::new(agent)),
 
         Cli::Custom => Box::new(custom::Custom {
             command: agent
