@@ -36,6 +36,7 @@ pub struct Client {
     auth: Arc<Auth>,
     budget: Arc<Budget>,
     pub(super) clock: Clock,
+    media: &'static str,
 }
 
 /// One request, before it is signed.
@@ -66,7 +67,17 @@ impl<'a> Call<'a> {
 
 impl Client {
     fn new(endpoint: Endpoint, source: Source, clock: Clock) -> Self {
-        Self { endpoint, auth: Arc::new(Auth::new(source)), budget: Arc::new(Budget::new()), clock }
+        let (auth, budget) = (Arc::new(Auth::new(source)), Arc::new(Budget::new()));
+        Self { endpoint, auth, budget, clock, media: "application/vnd.github+json" }
+    }
+
+    /// A client whose answers have each Markdown body as HTML too.
+    pub(super) fn with_html(&self) -> Self {
+        Self { media: "application/vnd.github.full+json", ..self.clone() }
+    }
+
+    pub(super) fn api(&self) -> &str {
+        &self.endpoint.api
     }
 
     /// A client with a token that someone else made, such as a job's.
@@ -167,15 +178,21 @@ impl Client {
         let redirect = self.call(Call::get(path)).await?;
         let address = header(&redirect, LOCATION)
             .ok_or_else(|| Error::Unclear("the download has no address".into()))?;
-        let request = Request::get(address)
-            .header(USER_AGENT, AGENT)
-            .body(Bytes::new())
-            .map_err(malformed)?;
-        let response = self.endpoint.exchange(request, limit).await?;
+        let response = self.without_token(address, limit).await?;
         match response.status() {
             StatusCode::OK => Ok(response.into_body()),
             status => Err(Error::Unclear(format!("the download answered {status}"))),
         }
+    }
+
+    /// Gets a signed address, and follows no redirect.
+    pub(super) async fn without_token(
+        &self,
+        address: &str,
+        limit: usize,
+    ) -> Result<Response<Bytes>> {
+        let request = Request::get(address).header(USER_AGENT, AGENT).body(Bytes::new());
+        self.endpoint.exchange(request.map_err(malformed)?, limit).await
     }
 
     /// Runs a query or a mutation. Any error fails it, apart from a node that a query did not find or an entry
@@ -280,7 +297,7 @@ impl Client {
             .uri(address)
             .header(AUTHORIZATION, bearer(&token)?)
             .header(USER_AGENT, AGENT)
-            .header(ACCEPT, "application/vnd.github+json")
+            .header(ACCEPT, self.media)
             .header("x-github-api-version", "2022-11-28");
         if let Some(etag) = call.etag {
             request = request.header(IF_NONE_MATCH, etag);

@@ -1,10 +1,12 @@
-//! What a job reads with its own token: one issue and its comments. A failed read would cost a
-//! whole run, so an unclear answer is asked for again.
+//! What a job reads with its own token: one issue, its comments and their images. A failed read would
+//! cost a whole run, so an unclear answer is asked for again.
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use jiff::Timestamp;
 use serde::Deserialize;
+use url::Url;
 
 use super::client::Client;
 use super::error::{Error, Result};
@@ -12,6 +14,10 @@ use crate::card::CommentId;
 
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
+
+/// Where github.com keeps what people upload. Its proxy for other sites' images is not among them.
+const IMAGE_HOSTS: [&str; 2] =
+    ["private-user-images.githubusercontent.com", "user-images.githubusercontent.com"];
 
 /// Reads one issue.
 pub struct IssueReader {
@@ -23,6 +29,7 @@ pub struct IssueReader {
 pub struct IssueText {
     pub title: String,
     pub body: Option<String>,
+    pub body_html: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -30,6 +37,7 @@ pub struct IssueComment {
     pub id: CommentId,
     #[serde(default)]
     pub body: String,
+    pub body_html: Option<String>,
     pub created_at: Timestamp,
     /// Absent once the account is deleted.
     user: Option<User>,
@@ -57,6 +65,33 @@ impl IssueReader {
     /// `repository` is `owner/name`.
     pub fn new(client: Client, repository: &str, issue: u64) -> Self {
         Self { client, path: format!("/repos/{repository}/issues/{issue}") }
+    }
+
+    /// A reader that gets `body_html` too, which has a signed address for each image.
+    pub fn with_html(&self) -> Self {
+        Self { client: self.client.with_html(), path: self.path.clone() }
+    }
+
+    /// Whether `address` is on one of GitHub's image hosts, or on this server or its `media` subdomain.
+    pub fn hosts_image(&self, address: &str) -> bool {
+        let (Ok(image), Ok(api)) = (Url::parse(address), Url::parse(self.client.api())) else {
+            return false;
+        };
+        let media = format!("media.{}", api.host_str().unwrap_or_default());
+        let mut hosts = IMAGE_HOSTS.into_iter().chain([media.as_str()]);
+        let origin = image.origin().ascii_serialization();
+        image.origin() == api.origin() || hosts.any(|host| origin == format!("https://{host}"))
+    }
+
+    /// An image at an address that [`Self::hosts_image`]. Its host gets no token.
+    pub async fn image(&self, address: &str, limit: usize) -> Result<Bytes> {
+        let address = Url::parse(address).ok().filter(|_| self.hosts_image(address));
+        let address = address.ok_or_else(|| Error::Unusable("it is not on GitHub".into()))?;
+        let response = self.client.without_token(address.as_str(), limit).await?;
+        match response.status().as_u16() {
+            200 => Ok(response.into_body()),
+            status => Err(Error::Refused { status, message: "no image".into() }),
+        }
     }
 
     pub async fn text(&self) -> Result<IssueText> {

@@ -75,6 +75,11 @@ impl Job {
         self.directory.join("brief.md")
     }
 
+    /// Holds the files that the brief names.
+    pub(super) fn card_files(&self) -> PathBuf {
+        self.directory.join("worker/card")
+    }
+
     /// Leaves the result where the action uploads it from. One that the App would refuse becomes an
     /// error that keeps as much of the report as fits.
     pub(super) fn hand_in(&self, mut result: RunResult) -> Result<()> {

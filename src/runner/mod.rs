@@ -22,6 +22,7 @@ mod verdict;
 mod verify;
 mod work;
 
+pub use brief::{Briefing, brief};
 pub use gate::{Claim, gate};
 pub use job::Job;
 pub use prepare::prepare;

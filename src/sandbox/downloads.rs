@@ -10,7 +10,7 @@ use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 
 use super::Sandbox;
-use super::world::{ArtifactId, Error, JobId, Result, World};
+use super::world::{ArtifactId, Error, ImageId, JobId, Result, World};
 
 const LIFE_SECONDS: i64 = 60;
 
@@ -34,12 +34,13 @@ pub(super) fn redirect(world: &World, id: u64) -> Response {
         .url
         .replace("sandbox.localhost", "downloads.localhost")
         .replace("127.0.0.1", "localhost");
-    let expires = world.now().as_second() + LIFE_SECONDS;
-    let url = format!(
-        "{host}/_sandbox/downloads/{id}?expires={expires}&signature={}",
-        signature(world, id, expires)
-    );
-    (StatusCode::FOUND, [(LOCATION, url)]).into_response()
+    (StatusCode::FOUND, [(LOCATION, signed(world, &host, id, LIFE_SECONDS))]).into_response()
+}
+
+pub(super) fn signed(world: &World, host: &str, id: u64, seconds: i64) -> String {
+    let expires = world.now().as_second() + seconds;
+    let signature = signature(world, id, expires);
+    format!("{host}/_sandbox/downloads/{id}?expires={expires}&signature={signature}")
 }
 
 async fn download(
@@ -59,6 +60,9 @@ async fn download(
     }
     if let Some(artifact) = world.artifacts.get(&ArtifactId(id)) {
         return Ok(([(CONTENT_TYPE, "application/zip")], artifact.zip.clone()).into_response());
+    }
+    if let Some(image) = world.images.get(&ImageId(id)) {
+        return Ok(image.clone().into_response());
     }
     Ok(world.jobs.get(&JobId(id)).ok_or(Error::NotFound)?.log.clone().into_response())
 }

@@ -7,6 +7,7 @@ mod downloads;
 mod faults;
 mod git_http;
 mod graphql;
+mod images;
 mod limits;
 pub mod page;
 mod requests;

@@ -146,6 +146,10 @@ impl Steps<'_> {
     async fn script(&mut self, mut script: Script, frame: &Frame) -> Result<Ending, String> {
         script.env.extend(self.machine.env.clone().into_iter().chain(frame.env.clone()));
         script.env.extend(variables("GITHUB", &frame.scope.contexts["github"]));
+        let event = self.machine.workspace().with_file_name("event.json");
+        std::fs::write(&event, frame.scope.contexts["github"]["event"].to_string())
+            .map_err(|error| error.to_string())?;
+        script.env.insert("GITHUB_EVENT_PATH".into(), event.to_string_lossy().into());
         let cancelled = async {
             self.cancel.wait().await;
             sleep(if frame.outlives_cancel { AFTER_CANCEL } else { Duration::ZERO }).await;

@@ -108,6 +108,11 @@ impl Call {
         accept.is_some_and(|accept| accept.split(['.', '+', ',']).any(|part| part == format))
     }
 
+    /// An issue or a comment, with `body_html` if `Accept` asks for it.
+    pub fn rendered(&self, world: &World, shape: Value) -> Value {
+        if self.accepts("full") { crate::sandbox::images::with_html(world, shape) } else { shape }
+    }
+
     /// The body, whatever its `Content-Type`. None at all reads as `{}`.
     pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
         let value =

@@ -25,7 +25,7 @@ fn list(world: &mut World, call: &Call) -> Answer {
     let since = call.since()?;
     let comments =
         world.comments_on(call.issue(world)?).filter(|comment| comment.updated_at() >= since);
-    call.page(world, comments, |comment| issues::comment(world, comment))
+    call.page(world, comments, |comment| call.rendered(world, issues::comment(world, comment)))
 }
 
 fn list_in_repo(world: &mut World, call: &Call) -> Answer {

@@ -57,7 +57,7 @@ fn list(world: &mut World, call: &Call) -> Answer {
 }
 
 fn show(world: &mut World, call: &Call) -> Answer {
-    call.found(issues::issue(world, call.issue(world)?))
+    call.found(call.rendered(world, issues::issue(world, call.issue(world)?)))
 }
 
 #[derive(Deserialize)]

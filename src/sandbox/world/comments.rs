@@ -110,3 +110,16 @@ impl World {
         Ok(())
     }
 }
+
+impl World {
+    /// Stores an image that a person drops into a text, and gives the address that the text gets.
+    pub fn upload_image(&mut self, content: Vec<u8>) -> String {
+        let id = self.new_id();
+        self.state.images.insert(id, content);
+        self.image_url(id)
+    }
+
+    pub fn image_url(&self, id: super::ImageId) -> String {
+        format!("{}/user-attachments/assets/{id}", self.url)
+    }
+}

@@ -76,4 +76,5 @@ ids! {
     JobId "CR" LARGE,
     StatusId "SC" LARGE,
     ArtifactId "AR" LARGE,
+    ImageId "UA" LARGE,
 }

@@ -67,6 +67,8 @@ pub struct State {
     pub jobs: BTreeMap<JobId, Job>,
     pub check_runs: BTreeMap<CheckRunId, CheckRun>,
     pub statuses: BTreeMap<StatusId, CommitStatus>,
+    /// Images that people have uploaded into issues and comments.
+    pub images: BTreeMap<ImageId, Vec<u8>>,
     pub artifacts: BTreeMap<ArtifactId, Artifact>,
 }
 

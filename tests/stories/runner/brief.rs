@@ -68,14 +68,15 @@ async fn the_brief_holds_the_default_branchs_instructions_and_only_the_cited_tex
 }
 
 #[tokio::test]
-async fn a_record_in_several_comments_is_read_whole() {
+async fn a_record_too_long_for_the_brief_is_whole_in_a_file_that_the_brief_names() {
     let mut job = Job::script("true").await;
     let text: String = (0..9_000).map(|n| format!("Finding {n}.\n")).collect();
     let record = job.report("design", Outcome::Pass, &text);
     assert!(record.len() > 1);
     job.order["reads"] = json!([record]);
     job.run().await;
-    assert!(job.read(BRIEF).contains(&text));
+    let file = "temp/beltline/worker/card/record-2.md";
+    assert!(job.read(file).contains(&text) && job.read(BRIEF).contains(file));
     assert!(job.read(BRIEF).contains("Do what the issue asks."));
 }
 
@@ -122,4 +123,71 @@ async fn a_worker_can_diff_against_a_base_that_has_moved_far_and_finds_no_token(
         (Reported::Pass, "```text\ncard.txt\n```")
     );
     assert_eq!(result.files, []);
+}
+
+#[tokio::test]
+async fn past_64_kib_the_older_comments_go_to_a_file_and_none_is_lost() {
+    let mut job = Job::script("true").await;
+    let said = Vec::from_iter((0..5).map(|n| format!("Remark {n}. {}", "x".repeat(25_000))));
+    job.order["comments"] = json!(Vec::from_iter(said.iter().map(|text| job.say(WRITER, text))));
+    job.run().await;
+    let file = "temp/beltline/worker/card/older-comments.md";
+    let (brief, older) = (job.read(BRIEF), job.read(file));
+    assert!(brief.len() < 64 << 10 && brief.contains(file) && brief.contains("first 3 comment"));
+    for (text, held) in [(&older, &said[..3]), (&brief, &said[3..])] {
+        assert!(held.iter().map(|remark| text.find(remark).unwrap()).is_sorted());
+    }
+}
+
+#[tokio::test]
+async fn images_on_github_become_files_and_each_of_the_others_is_named_with_the_reason() {
+    const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
+    let mut job = Job::script("true").await;
+    let elsewhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let upload = |content: &[u8]| job.card.sandbox.world().upload_image(content.to_vec());
+    let addresses = [
+        upload(PNG),
+        format!("http://{}/chart.png", elsewhere.local_addr().unwrap()),
+        upload(b"<svg/>"),
+        upload(&[PNG, &vec![0; 5 << 20]].concat()),
+        format!("{}/_sandbox/downloads/1?expires=1&signature=0", job.card.sandbox.url()),
+    ];
+    let pasted = format!(r#"<img width="9" alt="Screen" src="{}" />"#, upload(b"GIF89a"));
+    let older = job.say(WRITER, &pasted.repeat(7));
+    let newer = job.say(WRITER, &addresses.map(|address| format!("![]({address})")).join(" "));
+    job.say(READER, &format!("![]({})", upload(b"\xff\xd8\xff")));
+    job.order["comments"] = json!([older, newer]);
+    assert_eq!(job.run().await.0.outcome, Reported::Pass);
+
+    let folder = job.path("temp/beltline/worker/card");
+    assert_eq!(std::fs::read(folder.join("image-1.png")).unwrap(), PNG);
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 7);
+    let brief = job.read(BRIEF).replace(folder.to_str().unwrap(), "CARD");
+    for lines in [
+        "1. `CARD/image-1.png`\n2. Not fetched: it is not stored on GitHub.\n3. Not fetched: it is not PNG",
+        "4. Not fetched: it is larger than 5 MiB.\n5. Not fetched: GitHub answered 403.",
+        "6. `CARD/image-10.gif`\n7. Not fetched: a brief has at most 10 images.",
+    ] {
+        assert!(brief.contains(lines), "{brief}");
+    }
+    elsewhere.set_nonblocking(true).unwrap();
+    assert!(elsewhere.accept().is_err());
+}
+
+#[tokio::test]
+async fn an_image_in_the_issue_is_fetched_with_no_comment_cited() {
+    let mut job = Job::script("true").await;
+    let body = {
+        let mut world = job.card.sandbox.world();
+        let body = format!("![The bug]({})", world.upload_image(b"GIF89a".to_vec()));
+        world.create_issue(WRITER, job.card.repo, "Look", &body).unwrap();
+        body
+    };
+    job.order["issue"] = 2.into();
+    job.order["issue_hash"] = card::issue_hash("Look", &body).into();
+    job.check_out().await;
+    job.step("prepare").await;
+    let file = "temp/beltline/worker/card/image-1.gif";
+    assert_eq!(job.read(file), "GIF89a");
+    assert!(job.read(BRIEF).contains(file));
 }
