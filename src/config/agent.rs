@@ -53,7 +53,7 @@ impl Cli {
 
             Self::Gemini => &["GEMINI_API_KEY", "GEMINI_OAUTH_CREDS"],
 
-            Self::Opencode => &["OPENCODE_API_KEY"],
+            Self::Opencode => &["OPENCODE_API_KEY", OPENCODE_LOGIN],
 
             Self::Copilot => &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
 
@@ -61,7 +61,44 @@ impl Cli {
             Self::Custom => &[],
         }
     }
+
+    /// The credentials that a worker gets. opencode serves many providers, and gets only the key of
+    /// its model's, or with a `base-url` its own.
+    pub fn credentials_for(self, model: Option<&str>, has_base_url: bool) -> Vec<&'static str> {
+        match self {
+            Self::Opencode if has_base_url => self.credentials()[..1].to_vec(),
+            Self::Opencode => {
+                let provider = model.and_then(|model| model.split('/').next());
+                let keys = OPENCODE_KEYS.iter().filter(|(name, _)| Some(*name) == provider);
+                keys.map(|(_, key)| *key).chain([OPENCODE_LOGIN]).collect()
+            }
+            _ => self.credentials().to_vec(),
+        }
+    }
 }
+
+impl Agent {
+    pub fn credentials(&self) -> Vec<&'static str> {
+        self.cli.credentials_for(self.model.as_deref(), self.base_url.is_some())
+    }
+}
+
+/// Holds the `auth.json` that `opencode auth login` writes.
+const OPENCODE_LOGIN: &str = "OPENCODE_AUTH_CONTENT";
+
+/// Providers by opencode's names for them, and the variable from which it takes each one's key.
+const OPENCODE_KEYS: [(&str, &str); 10] = [
+    ("anthropic", "ANTHROPIC_API_KEY"),
+    ("deepseek", "DEEPSEEK_API_KEY"),
+    ("google", "GEMINI_API_KEY"),
+    ("groq", "GROQ_API_KEY"),
+    ("mistral", "MISTRAL_API_KEY"),
+    ("openai", "OPENAI_API_KEY"),
+    ("opencode", "OPENCODE_API_KEY"),
+    ("opencode-go", "OPENCODE_API_KEY"),
+    ("openrouter", "OPENROUTER_API_KEY"),
+    ("xai", "XAI_API_KEY"),
+];
 
 /// Dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

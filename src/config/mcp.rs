@@ -24,10 +24,69 @@ pub struct McpServer {
 
 impl McpServer {
     pub const KNOWN: [&str; 3] = ["context7", "playwright", "sentry"];
+
+    /// The one `${NAME}` that is no secret: the folder for attachments.
+    pub const FOLDER: &str = "BELTLINE_ATTACH";
+
+    fn known(name: &str) -> Option<Self> {
+        let (command, secret) = match name {
+            "context7" => ("@upstash/context7-mcp@4.7.1", Some("CONTEXT7_API_KEY")),
+            // Chrome's own sandbox cannot start inside bubblewrap. Without the agent's roots, the
+            // server saves files where it starts.
+            "playwright" => {
+                ("@playwright/mcp@0.0.88 --headless --isolated --no-sandbox --ignore-roots", None)
+            }
+            "sentry" => ("@sentry/mcp-server@0.39.0", Some("SENTRY_ACCESS_TOKEN")),
+            _ => return None,
+        };
+        // Away from the repository, whose `.npmrc` could name another registry.
+        let script = format!("cd \"$0\" && exec npx --yes {command}");
+        let variable = |name: &str| (name.to_owned(), format!("${{{name}}}"));
+        Some(Self {
+            command: Some("sh".into()),
+            args: vec!["-c".into(), script, format!("${{{}}}", Self::FOLDER)],
+            env: secret.into_iter().map(variable).collect(),
+            secrets: secret.into_iter().map(str::to_owned).collect(),
+            ..Self::default()
+        })
+    }
+
+    /// With the folder for attachments in place, and the station's `env` under a program's own:
+    /// some agents pass their variables on to a server, and some do not.
+    pub fn placed(&self, folder: &str, env: &BTreeMap<String, String>) -> Self {
+        let mut server = self.with(|name| (name == Self::FOLDER).then_some(folder));
+        if server.command.is_some() {
+            server.env = env.clone().into_iter().chain(server.env).collect();
+        }
+        server
+    }
+
+    /// With each of its secrets in place.
+    pub fn filled<'a>(&self, secret: impl Fn(&str) -> &'a str) -> Self {
+        self.with(|name| self.secrets.iter().any(|listed| listed == name).then(|| secret(name)))
+    }
+
+    /// With each `${NAME}` that has a value replaced. A value is not searched for further names.
+    fn with<'a>(&self, value: impl Fn(&str) -> Option<&'a str>) -> Self {
+        let mut server = self.clone();
+        let maps = server.env.values_mut().chain(server.headers.values_mut());
+        for text in maps.chain(&mut server.args).chain(&mut server.url) {
+            let mut parts = text.split("${");
+            let first = parts.next().unwrap_or_default().to_owned();
+            *text = parts.fold(first, |text, part| {
+                match part.split_once('}').and_then(|(name, rest)| Some((value(name)?, rest))) {
+                    Some((value, rest)) => text + value + rest,
+                    None => text + "${" + part,
+                }
+            });
+        }
+        server
+    }
 }
 
 impl Factory {
+    /// The factory's own definition, or else the one that is known by this name.
     pub fn mcp_server(&self, name: &str) -> Option<McpServer> {
-        self.mcp.get(name).map(|server| server.value.clone())
+        self.mcp.get(name).map(|server| server.value.clone()).or_else(|| McpServer::known(name))
     }
 }

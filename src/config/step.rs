@@ -195,10 +195,10 @@ impl<'a> Step<'a> {
     pub fn secrets(&self) -> BTreeSet<String> {
         let named = self.setting(|work| &work.secrets).into_iter();
         let named = named.chain(self.agent().and_then(|agent| agent.secrets.as_ref())).flatten();
-        let credentials = self.agent().into_iter().flat_map(|agent| agent.cli.credentials());
+        let credentials = self.agent().into_iter().flat_map(Agent::credentials);
         named
             .map(|name| name.value.clone())
-            .chain(credentials.map(|name| (*name).to_owned()))
+            .chain(credentials.map(str::to_owned))
             .chain(self.mcp().into_values().flat_map(|server| server.secrets))
             .collect()
     }

@@ -12,14 +12,13 @@ pub fn from_environment(factory: &Factory) -> (BTreeMap<String, String>, Vec<Str
         named.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect();
 
     // An agent needs only one of its credentials.
-    let choices = |name: &str| {
-        let mut all = factory.agents.values().map(|agent| agent.cli.credentials());
+    let choices = |name: &str| -> Option<Vec<&str>> {
+        let mut all = factory.agents.values().map(|agent| agent.credentials());
         all.find(|credentials| credentials.contains(&name))
     };
     let mut remarks = Vec::new();
     for name in &named {
-        let alone = [name.as_str()];
-        let any = choices(name).unwrap_or(&alone);
+        let any = choices(name).unwrap_or_else(|| vec![name.as_str()]);
         if any[0] == name && !any.iter().any(|name| found.contains_key(*name)) {
             let names = any.join(" or ");
             remarks.push(format!(

@@ -41,6 +41,11 @@ impl Check<'_> {
             let help = "give dollars for a million tokens, such as { input: 3, output: 15 }";
             self.add(prices, "a price is between 0 and 10,000", help);
         }
+        let has_provider = |model: &String| agent.base_url.is_some() || model.contains('/');
+        if *agent.cli == Cli::Opencode && !agent.model.as_ref().is_some_and(has_provider) {
+            let help = "add one such as `model: anthropic/claude-sonnet-4-6`; with `base-url`, its name is enough";
+            self.add(&agent.cli, "opencode needs a model and its provider", help);
+        }
         self.agent_names(agent);
     }
 
@@ -63,7 +68,8 @@ impl Check<'_> {
         let values = server.args.iter().chain(server.env.values()).chain(server.headers.values());
         let used = values.chain(&server.url).flat_map(|value| value.split("${").skip(1));
         for secret in used.filter_map(|rest| Some(rest.split_once('}')?.0)) {
-            if !server.secrets.iter().any(|listed| listed == secret) {
+            if secret != McpServer::FOLDER && !server.secrets.iter().any(|listed| listed == secret)
+            {
                 let message = format!("`{secret}` is not among this server's secrets");
                 self.add(server, message, format!("add `secrets: [{secret}]` to it"));
             }

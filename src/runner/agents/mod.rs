@@ -7,6 +7,7 @@ mod cost;
 mod cursor;
 mod custom;
 mod gemini;
+mod opencode;
 #[cfg(test)]
 mod playback;
 mod refusal;
@@ -144,7 +145,7 @@ pub fn adapter(order: &Order) -> Result<Box<dyn Adapter>> {
 
         Cli::Gemini => Box::new(gemini::Gemini::new(agent)),
 
-        Cli::Opencode => bail!("this runner cannot start opencode"),
+        Cli::Opencode => Box::new(opencode::Opencode::new(agent)),
 
         Cli::Copilot => Box::new(copilot::Copilot::new(agent)),
 

@@ -32,6 +32,11 @@ const HINTS: [(Fault, &str); 3] = [
 
 /// The failure of a program that ended with the error `message`, after an HTTP `status` if it gave one.
 pub fn failure(cli: Cli, status: Option<u64>, message: &str) -> Failure {
+    failure_with(cli.credentials(), status, message)
+}
+
+/// As [`failure`], for a program whose `credentials` depend on its model.
+pub fn failure_with(credentials: &[&str], status: Option<u64>, message: &str) -> Failure {
     let words = message.to_lowercase().replace('_', " ");
     let named = |table: &[(Fault, &str)]| {
         let row = table.iter().find(|(_, signs)| signs.split('|').any(|sign| words.contains(sign)));
@@ -47,7 +52,7 @@ pub fn failure(cli: Cli, status: Option<u64>, message: &str) -> Failure {
     let why = match fault {
         Some(Fault::BadKey) => format!(
             "The agent has no key, or its key was refused. Set the repository secret `{}`.",
-            cli.credentials().join("` or `")
+            credentials.join("` or `")
         ),
         Some(Fault::UsageLimit) => {
             "The model's account has reached a usage limit or is out of credit.".into()
