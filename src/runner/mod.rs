@@ -2,6 +2,7 @@
 //! out the card's commit, and `work`, which has no GitHub token, runs the worker and leaves its result.
 
 mod agents;
+mod attach;
 mod brief;
 mod changes;
 mod checkout;
@@ -17,6 +18,7 @@ mod log;
 mod prepare;
 mod process;
 mod secrets;
+mod skills;
 mod trusted;
 mod verdict;
 mod verify;

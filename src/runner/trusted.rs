@@ -47,8 +47,10 @@ pub fn restore_configuration(workspace: &Path, default: &str, order: &Order) -> 
     let git = |arguments: &[&str], input: &[u8]| {
         git::run(git::plain(workspace).arg("--literal-pathspecs").args(arguments), input)
     };
-    let listing =
-        git(&["diff-index", "-z", "--cached", "--no-renames", "--name-status", default, "--"], b"")?;
+    let listing = git(
+        &["diff-index", "-z", "--cached", "--no-renames", "--name-status", default, "--"],
+        b"",
+    )?;
     let listing: Vec<&[u8]> = git::fields(&listing).collect();
     let differing = listing.as_chunks().0.iter();
     let differing: Vec<_> =

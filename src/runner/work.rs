@@ -16,7 +16,7 @@ use super::job::Job;
 use super::log::{self, Log};
 use super::process::{self, Launch};
 use super::secrets::Secrets;
-use super::{brief, ledger, verdict, verify};
+use super::{attach, brief, ledger, skills, verdict, verify};
 use crate::card::{Order, OrderedWorker, Reported, RunResult, Usage, fenced};
 
 /// No runner keeps a job longer.
@@ -29,10 +29,12 @@ pub async fn work(job: &Job) -> Result<()> {
         log::show("No worker starts, because the step before this one wrote no brief.");
         return Ok(());
     }
-    let order = job.order()?;
+    let mut order = job.order()?;
+    attach::offer(job, &mut order)?;
     let secrets = Secrets::of(&order);
     let mut result =
         result_of(job, &order, &secrets).await.unwrap_or_else(|error| Failure::from(error).into());
+    attach::collect(job, &order, &secrets, &mut result);
     result.report = secrets.blank(&result.report);
     result.choice = result.choice.map(|choice| secrets.blank(&choice));
     if let Some(model) = result.usage.as_mut().and_then(|usage| usage.model.as_mut()) {
@@ -197,6 +199,9 @@ impl Run<'_> {
             usd_left: self.order.usd_left - cost,
         })?;
         install::configure(&invocation)?;
+        if let Some(folder) = &invocation.skills {
+            skills::hand_over(self.job, self.order, folder)?;
+        }
         let installer = Installer {
             order: self.order,
             folder: &self.folder("tools")?,

@@ -1,11 +1,13 @@
 //! The job's steps, run as the real binary against the sandbox.
 
+mod attachments;
 mod brief;
 mod changes;
 mod gate;
 mod job;
 mod merges;
 mod orders;
+mod skills;
 mod verify;
 mod workers;
 
