@@ -138,6 +138,21 @@ pub struct Usage {
     pub turns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usd: Option<f64>,
+    /// The most memory that `setup`, the worker or a `verify` command took.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak_mib: Option<u64>,
+    /// The name of the machine that ran the job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runner: Option<String>,
+}
+
+impl Usage {
+    pub const MAX_NAME_BYTES: usize = 200;
+
+    /// Whether any of it is about a model, and not just about the machine.
+    pub fn is_of_a_model(&self) -> bool {
+        Self { peak_mib: None, runner: None, ..self.clone() } != Self::default()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -261,8 +276,8 @@ impl RunResult {
                 "its cost is not between 0 and a million dollars",
             ),
             (
-                usage.model.is_some_and(|model| model.len() > 200),
-                "its model's name is longer than 200 bytes",
+                usage.model.iter().chain(&usage.runner).any(|it| it.len() > Usage::MAX_NAME_BYTES),
+                "its model's name, or its runner's, is longer than 200 bytes",
             ),
         ];
         match faults.iter().find(|(broken, _)| *broken) {

@@ -5,6 +5,7 @@ mod connection;
 #[cfg(feature = "sandbox")]
 mod demo;
 mod job;
+mod result;
 #[cfg(feature = "sandbox")]
 mod sandbox;
 mod serve;
@@ -35,6 +36,8 @@ enum Command {
     Why(why::Args),
     /// Run one step of a station's job; the action calls this
     Job(job::Args),
+    /// Test a worker's result
+    Result(result::Args),
     /// Watch a factory work on a sample repository, with no account or key
     #[cfg(feature = "sandbox")]
     Demo(demo::Args),
@@ -50,6 +53,7 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),
         Command::Why(args) => block_on(why::run(args)),
+        Command::Result(args) => result::run(args),
         Command::Job(args) => block_on(job::run(args)),
         #[cfg(feature = "sandbox")]
         Command::Demo(args) => block_on(demo::run(args)),

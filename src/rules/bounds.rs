@@ -189,7 +189,7 @@ impl<'a> Rules<'a> {
         if let Some(most) = budget.usd_per_day.filter(|most| spend.usd >= most.0) {
             let frees = self
                 .of_today()
-                .filter(|marker| marker.usage.is_some())
+                .filter(|marker| marker.usage.as_ref().is_some_and(|usage| usage.usd.is_some()))
                 .map(|marker| marker.started + Ledger::DAY)
                 .min();
             let why = format!(

@@ -125,7 +125,8 @@ pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
         .map(|ended| ended.duration_since(marker.started));
     details.extend(took.map(|took| format!("{:#}", took.max(SignedDuration::from_secs(1)))));
     let unreported = (marker.agent.is_some() && marker.run.is_some()).then(Usage::default);
-    details.extend(marker.usage.iter().chain(&unreported).take(1).flat_map(usage));
+    let reported = marker.usage.iter().filter(|usage| usage.is_of_a_model());
+    details.extend(reported.chain(&unreported).take(1).flat_map(usage));
     details.extend(marker.choice.as_deref().map(|choice| format!("chose {}", code(choice))));
     if let Some(commit) = &marker.commit {
         details.push(format!("[`{commit:.7}`]({}/commit/{commit})", card.repository_url));

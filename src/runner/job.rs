@@ -2,18 +2,22 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::log;
-use crate::card::{Attempt, Order, Reported, RunResult, clean};
+use super::transcript::Transcript;
+use crate::card::{Attempt, Order, Reported, RunResult, clean, clean_line};
 use crate::clock::Clock;
 use crate::github::{Client, Endpoint, IssueReader};
 
 /// Actions drops a summary of more than 1 MiB, and the card has the whole report.
 const SUMMARY_BYTES: usize = 64 << 10;
+/// The App downloads no artifact larger than a result may be, and zipping can add a little.
+const ARTIFACT_BYTES: usize = RunResult::MAX_BYTES - (1 << 20);
 
 pub struct Job {
     /// Holds all of the job's state.
@@ -70,6 +74,20 @@ impl Job {
         Ok(IssueReader::new(client, &variable("GITHUB_REPOSITORY")?, order.issue))
     }
 
+    /// False unless the event says so.
+    pub(super) fn is_private(&self) -> bool {
+        let event = variable("GITHUB_EVENT_PATH").ok().and_then(|path| fs::read(path).ok());
+        let event = event.and_then(|json| serde_json::from_slice::<serde_json::Value>(&json).ok());
+        event.is_some_and(|event| event["repository"]["private"] == true)
+    }
+
+    /// A folder of the job's own, made if need be.
+    pub(super) fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.directory.join(name);
+        fs::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+
     /// Written last by `prepare`, so it is there only if all is ready for a worker.
     pub(super) fn brief(&self) -> PathBuf {
         self.directory.join("brief.md")
@@ -80,9 +98,19 @@ impl Job {
         self.directory.join("worker/card")
     }
 
+    /// For a run in which no worker started.
+    pub(super) fn hand_in(&self, result: RunResult) -> Result<()> {
+        self.hand_in_work(result, None, "")
+    }
+
     /// Leaves the result where the action uploads it from. One that the App would refuse becomes an
     /// error that keeps as much of the report as fits.
-    pub(super) fn hand_in(&self, mut result: RunResult) -> Result<()> {
+    pub(super) fn hand_in_work(
+        &self,
+        mut result: RunResult,
+        took: Option<Duration>,
+        transcript: &str,
+    ) -> Result<()> {
         let mut json = serde_json::to_vec(&result)?;
         if let Err(why) = RunResult::parse(&json) {
             let report = beginning(&result.report, RunResult::MAX_REPORT_BYTES / 2);
@@ -104,12 +132,20 @@ impl Job {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join(RunResult::FILE), json).context("cannot write the result")?;
+        fs::write(folder.join(RunResult::FILE), &json).context("cannot write the result")?;
+        if json.len() + transcript.len() > ARTIFACT_BYTES {
+            log::show("The artifact has no room for a transcript beside this result.");
+        } else if !transcript.is_empty()
+            && let Err(error) = fs::write(folder.join(Transcript::FILE), transcript)
+        {
+            log::show(&format!("The transcript cannot be kept: {error}"));
+        }
         let outcome = serde_json::to_value(result.outcome)?;
         let report = clean(beginning(&result.report, SUMMARY_BYTES));
         self.summarise(&format!(
-            "### Outcome: {}\n\n{report}",
-            outcome.as_str().unwrap_or_default()
+            "### Outcome: {}\n\n{}{report}",
+            outcome.as_str().unwrap_or_default(),
+            took.map(|took| figures(&result, took)).unwrap_or_default()
         ))
     }
 
@@ -130,6 +166,19 @@ pub(super) fn variable(name: &str) -> Result<String> {
     value.with_context(|| {
         format!("{name} is not set; `beltline job` runs inside the Beltline action")
     })
+}
+
+/// A paragraph of what the run took.
+fn figures(result: &RunResult, took: Duration) -> String {
+    let usage = result.usage.clone().unwrap_or_default();
+    let figures = [
+        Some(format!("Time: {}", log::duration(took))),
+        usage.peak_mib.map(|mib| format!("Peak memory: {mib} MiB")),
+        Some(usage.usd.map_or("Cost: none reported".into(), |usd| format!("Cost: ${usd:.2}"))),
+        usage.model.map(|model| format!("Model: {}", clean_line(&model))),
+        Some(format!("Files changed: {}", result.files.len())),
+    ];
+    Vec::from_iter(figures.into_iter().flatten()).join(" · ") + "\n\n"
 }
 
 fn append(name: &str, line: &str) -> Result<()> {

@@ -1,52 +1,27 @@
 //! `verify`: the commands that a claimed pass must survive. The runner runs them, so no worker's word
 //! for how they ended counts.
 
-use std::path::Path;
 use std::process::ExitStatus;
 
-use tokio::time::Instant;
-
-use super::agents::Invocation;
-use super::environment;
 use super::failure::Failure;
+use super::launcher::Launcher;
 use super::log::{self, Log};
-use super::process::{self, Launch};
-use super::secrets::Secrets;
-use crate::card::{Order, Reported, RunResult, fenced};
+use crate::card::{Reported, RunResult, fenced};
 use crate::config::{Expect, Verification};
 
-/// How often an agent is started in one run.
+/// How often an agent may claim a pass in one run.
 pub const TRIES: usize = 3;
 
 /// Runs the commands in order. Says, in Markdown, how the first that did not end as expected ended.
-pub async fn objection(
-    order: &Order,
-    secrets: &Secrets,
-    directory: &Path,
-    deadline: Instant,
-) -> Result<Option<String>, Failure> {
-    for Verification { run, expect } in &order.verify {
-        log::show(&secrets.blank(&format!("Verifying: {run}")));
-        let Invocation { program, arguments, .. } = Invocation::bash(run);
-        let mut variables = environment::public(order);
-        variables.extend(secrets.variables());
-        let launch = Launch {
-            program: program.into(),
-            arguments,
-            variables,
-            directory,
-            input: None,
-            deadline,
-        };
-        let mut log = Log::new(secrets);
-        let ended = process::run(launch, |line| log.line(line)).await?;
-        let describe = |why: &str| {
-            let output = log.tail().map(|tail| format!("\n\nThe end of its output:\n\n{tail}"));
-            format!("{why}\n\n{}{}", fenced(run), output.unwrap_or_default())
-        };
-        let status = ended
-            .status("`verify` command", order.seconds)
-            .map_err(|failure| Failure::new(failure.fault, describe(&failure.why)))?;
+pub async fn objection(launcher: &mut Launcher<'_>) -> Result<Option<String>, Failure> {
+    for Verification { run, expect } in &launcher.order.verify {
+        log::show(&launcher.secrets.blank(&format!("Verifying: {run}")));
+        let mut log = Log::new(launcher.secrets);
+        let ended =
+            launcher.run("`verify` command", launcher.bash(run), |line| log.line(line)).await;
+        let describe = |why: &str| format!("{why}\n\n{}{}", fenced(run), log.ending());
+        let status =
+            ended.map_err(|failure| Failure::new(failure.fault, describe(&failure.why)))?;
         if let Some(how) = unexpected(*expect, status) {
             return Ok(Some(describe(&format!("This `verify` command {how}:"))));
         }

@@ -42,6 +42,7 @@ impl Spent {
             input_tokens: self.input,
             output_tokens: self.output,
             turns: self.turns,
+            ..Usage::default()
         }
     }
 
@@ -57,7 +58,7 @@ impl Spent {
 }
 
 impl From<Usage> for Spent {
-    fn from(Usage { model, input_tokens, output_tokens, turns, usd }: Usage) -> Self {
+    fn from(Usage { model, input_tokens, output_tokens, turns, usd, .. }: Usage) -> Self {
         Self { model, input: input_tokens, cached: None, output: output_tokens, turns, usd }
     }
 }

@@ -3,6 +3,7 @@
 //! whole or not at all.
 
 mod merge;
+mod overlooked;
 mod store;
 
 use std::collections::BTreeSet;
@@ -13,8 +14,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use self::merge::Merge;
+use self::overlooked::Overlooked;
 use self::store::{Difference, Staged, Store};
 use super::checkout;
+use super::secrets::Secrets;
 use crate::card::{Change, Content, Mode, Order, Refusal, RunResult, refusal};
 use crate::config::CommitScope;
 
@@ -28,6 +31,7 @@ pub struct Baseline<'a> {
     /// What already differs from the commit, such as the set-up action's files. It is not the worker's doing.
     before: Staged,
     merge: Option<Merge<'a>>,
+    setup: Overlooked,
 }
 
 pub struct Collected {
@@ -54,12 +58,23 @@ impl<'a> Baseline<'a> {
             }
             None => None,
         };
-        Ok(Self { store, scope, before, merge })
+        Ok(Self { store, scope, before, merge, setup: Overlooked::default() })
+    }
+
+    /// What has changed since [`Self::take`] is not the worker's doing either.
+    pub fn overlook_setup(&mut self) -> Result<()> {
+        let earlier = self.store.differences(self.store.head)?;
+        let now = self.store.stage()?;
+        self.before.problems.extend(now.problems);
+        self.before.repositories.extend(now.repositories);
+        self.setup = Overlooked::between(earlier, now.differences);
+        Ok(())
     }
 
     /// `vouches` is whether the worker claimed a pass.
-    pub fn collect(self, vouches: bool) -> Result<Collected> {
-        let after = self.store.stage()?;
+    pub fn collect(self, vouches: bool, secrets: &Secrets) -> Result<Collected> {
+        let mut after = self.store.stage()?;
+        self.setup.undo(&mut after.differences);
         let mut left_out: Vec<String> =
             after.problems.difference(&self.before.problems).cloned().collect();
         let repositories = after.repositories.difference(&self.before.repositories);
@@ -110,12 +125,14 @@ impl<'a> Baseline<'a> {
             .read(candidates.iter().filter_map(|(difference, _)| difference.blob.as_deref()))?
             .into_iter();
         for (difference, mut change) in candidates {
-            change.content = difference
-                .blob
-                .as_ref()
-                .and_then(|_| blobs.next())
-                .map_or(Content::Deleted, content);
-            if let Some(why) = refusal(self.scope, &change) {
+            let bytes = difference.blob.as_ref().and_then(|_| blobs.next());
+            let secret = bytes.as_ref().and_then(|bytes| {
+                secrets.found_in(bytes).or_else(|| secrets.found_in(&difference.path))
+            });
+            change.content = bytes.map_or(Content::Deleted, content);
+            if let Some(name) = secret {
+                left_out.push(line(&difference.path, format!("contains the secret {name}")));
+            } else if let Some(why) = refusal(self.scope, &change) {
                 left_out.push(line(&difference.path, why));
             } else if staying
                 .iter()

@@ -19,7 +19,7 @@ const NO_OBJECT: &str = "0000000000000000000000000000000000000000";
 
 pub struct Store<'a> {
     workspace: &'a Path,
-    head: &'a str,
+    pub head: &'a str,
     folder: TempDir,
 }
 

@@ -97,6 +97,7 @@ impl Job {
             ("HOME", path("home")),
             ("RUNNER_TEMP", path("temp")),
             ("GITHUB_WORKSPACE", path("workspace")),
+            ("GITHUB_EVENT_PATH", path("event.json")),
             ("GITHUB_OUTPUT", path("output")),
             ("GITHUB_STEP_SUMMARY", path("summary")),
             ("GITHUB_API_URL", card.sandbox.url().into()),
@@ -107,6 +108,7 @@ impl Job {
             ("GITHUB_TOKEN", token.into()),
         ]);
         fs::create_dir(path("home")).unwrap();
+        fs::write(path("event.json"), r#"{"repository":{"private":true}}"#).unwrap();
         Self { card, order, variables, folder, _server: server }
     }
 

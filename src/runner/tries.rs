@@ -1,0 +1,210 @@
+//! Starts the worker until it has a result that stands, or no try or money is left.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use anyhow::Context;
+
+use super::agents::{self, Adapter, Ending, Spent, Start};
+use super::failure::Failure;
+use super::form::Form;
+use super::install::{self, Installer};
+use super::job::Job;
+use super::launcher::{Launcher, Program};
+use super::log::{self, Log};
+use super::transcript::Transcript;
+use super::{brief, ledger, skills, verdict, verify};
+use crate::card::{Order, OrderedWorker, Reported, RunResult, Usage};
+
+const SPENT: &str = "No further try starts, because the budget is spent.";
+
+pub struct Tries<'a> {
+    job: &'a Job,
+    order: &'a Order,
+    workspace: &'a Path,
+    pub launcher: Launcher<'a>,
+    /// Whether what the worker says is kept from the log, the card and the artifact.
+    withheld: bool,
+    /// Of the latest try.
+    log: Log<'a>,
+    pub transcript: Transcript,
+    /// One for each start of the worker.
+    pub usages: Vec<Option<Usage>>,
+    /// In the latest try.
+    pub claimed_pass: bool,
+    may_ask_again: bool,
+}
+
+/// One start of the worker, and the files to read after it.
+struct Ready {
+    program: Program,
+    outbox: PathBuf,
+    ledger: Option<PathBuf>,
+}
+
+impl<'a> Tries<'a> {
+    pub fn new(job: &'a Job, workspace: &'a Path, launcher: Launcher<'a>) -> Self {
+        let is_agent = matches!(launcher.order.worker, OrderedWorker::Agent(_));
+        Self {
+            job,
+            order: launcher.order,
+            workspace,
+            withheld: is_agent && !job.is_private(),
+            log: Log::new(launcher.secrets),
+            launcher,
+            transcript: Transcript::default(),
+            usages: Vec::new(),
+            claimed_pass: false,
+            may_ask_again: is_agent,
+        }
+    }
+
+    /// Starts the worker until `verify` has no objection to its pass, or it has no try left.
+    pub async fn verified(&mut self) -> Result<RunResult, Failure> {
+        let first = fs::read_to_string(self.job.brief()).context("cannot read the brief")?;
+        let tries = if self.is_agent() { verify::TRIES } else { 1 };
+        let (mut brief, mut number) = (first.clone(), 1);
+        loop {
+            let mut result = self.result(&brief).await?;
+            if !self.claimed_pass || self.order.verify.is_empty() {
+                return Ok(result);
+            }
+            let report = &result.report;
+            let after = |why: &str| format!("{why}\n\nThe worker had reported a pass:\n\n{report}");
+            let objection = verify::objection(&mut self.launcher)
+                .await
+                .map_err(|failure| Failure::new(failure.fault, after(&failure.why)))?;
+            let tried =
+                if number > 1 { format!(" on try {number} of {tries}") } else { String::new() };
+            let Some(objection) = objection else {
+                result.report += &format!("\n\nEach `verify` command ended as expected{tried}.");
+                return Ok(result);
+            };
+            if number == tries || self.usd_left() <= 0.0 {
+                let spent = if number < tries { format!(" {SPENT}") } else { String::new() };
+                // The choice goes with the pass, or it would carry the card past `verify`.
+                let why = format!("The pass was overruled{tried}.{spent} {objection}");
+                return Ok(RunResult::new(Reported::Fail, after(&why)));
+            }
+            number += 1;
+            log::show(&format!("The pass did not stand. Starting try {number} of {tries}."));
+            brief = brief::again(&first, number, report, &objection);
+        }
+    }
+
+    /// Once in a run, an agent that ends with no valid result is started again and told why.
+    async fn result(&mut self, brief: &str) -> Result<RunResult, Failure> {
+        let mut ended = self.start(brief).await;
+        if let Ok((_, Err(Failure { fault: None, why }))) = &mut ended
+            && std::mem::take(&mut self.may_ask_again)
+        {
+            if self.usd_left() > 0.0 {
+                log::show("The agent left no valid result. Asking once more.");
+                let brief = brief::once_more(brief, &format!("{why}{}", self.log.ending()));
+                ended = self.start(&brief).await;
+            } else {
+                *why += &format!("\n\n{SPENT}");
+            }
+        }
+        let result = ended.and_then(|(status, said)| match said? {
+            result if result.outcome == Reported::Pass && !status.success() => {
+                let why = format!("The worker reported a pass, but then ended with {status}.");
+                Err(Failure::new(None, format!("{why}\n\n{}", result.report)))
+            }
+            result if self.order.expect_fail => Ok(verify::inverted(result, status)),
+            result => Ok(result),
+        });
+        self.claimed_pass = result.as_ref().is_ok_and(|result| result.outcome == Reported::Pass);
+        result
+            .map_err(|failure| Failure::new(failure.fault, failure.why + &self.log.shown_ending()))
+    }
+
+    /// How the worker ended and what it said, if it ended by itself.
+    async fn start(
+        &mut self,
+        brief: &str,
+    ) -> Result<(ExitStatus, Result<RunResult, Failure>), Failure> {
+        let mut adapter = agents::adapter(self.order)?;
+        self.log = Log::new(self.launcher.secrets);
+        let Ready { program, outbox, ledger } = self.ready(adapter.as_ref(), brief).await?;
+        let status = self.watch(adapter.as_mut(), program).await;
+        ledger
+            .iter()
+            .flat_map(|path| ledger::entries(path))
+            .for_each(|entry| adapter.tally(&entry));
+        let written = verdict::from_file(&outbox);
+        let own_figures = written.as_ref().ok().and_then(|result| result.as_ref()?.usage.clone());
+        let ended = status.map(|status| {
+            let said = adapter.conclude(Ending { status, written, tail: self.log.tail() });
+            let schema = Form::of(self.order).schema();
+            (status, said.and_then(|result| verdict::permitted(result, &schema)))
+        });
+        let spent = adapter.spent().or(own_figures.map(Spent::from));
+        self.usages.push(spent.map(|spent| spent.priced(self.order)));
+        ended
+    }
+
+    async fn watch(
+        &mut self,
+        adapter: &mut dyn Adapter,
+        program: Program,
+    ) -> Result<ExitStatus, Failure> {
+        let (secrets, keeps_transcript) =
+            (self.launcher.secrets, self.is_agent() && !self.withheld);
+        self.log = if self.withheld { Log::withheld(secrets) } else { Log::new(secrets) };
+        let on_line = |line: &str| {
+            if keeps_transcript {
+                self.transcript.push(secrets.blank(line));
+            }
+            adapter.read(line, &mut self.log);
+        };
+        self.launcher.run("worker", program, on_line).await
+    }
+
+    async fn ready(&mut self, adapter: &dyn Adapter, brief: &str) -> Result<Ready, Failure> {
+        let (order, worker) = (self.order, self.job.folder("worker")?);
+        let invocation = adapter.invocation(&Start {
+            order,
+            workspace: self.workspace,
+            folder: &install::private_folder(&worker)?,
+            secrets: &self.launcher.secrets.variables().collect(),
+            usd_left: self.usd_left(),
+        })?;
+        install::configure(&invocation)?;
+        if let Some(folder) = &invocation.skills {
+            skills::hand_over(self.job, order, folder)?;
+        }
+        let (folder, deadline) = (&self.job.folder("tools")?, self.launcher.deadline);
+        let name =
+            Installer { order, folder, deadline }.program(&invocation, &mut self.log).await?;
+
+        // New names, so that no start is judged by an earlier one's result or meets a link that it left.
+        let id = fastrand::u64(..);
+        let [input, schema, outbox] = [("brief", "md"), ("schema", "json"), ("result", "json")]
+            .map(|(name, ending)| worker.join(format!("{name}-{id:x}.{ending}")));
+        fs::write(&input, brief)
+            .and_then(|()| fs::write(&schema, Form::of(order).schema().to_string()))
+            .context("cannot write the brief")?;
+        let defaults = invocation.variables.into_iter().map(|(name, value)| (name.into(), value));
+        let mut program = Program {
+            name,
+            arguments: invocation.arguments,
+            variables: defaults.chain(self.launcher.variables()).collect(),
+            input: invocation.reads_brief.then(|| input.clone()),
+        };
+        program.set("BELTLINE", &std::env::current_exe().context("cannot find the runner")?);
+        program.set("BELTLINE_BRIEF", &input);
+        program.set("BELTLINE_SCHEMA", &schema);
+        program.set("BELTLINE_RESULT", &outbox);
+        Ok(Ready { program, outbox, ledger: invocation.ledger })
+    }
+
+    fn is_agent(&self) -> bool {
+        matches!(self.order.worker, OrderedWorker::Agent(_))
+    }
+
+    fn usd_left(&self) -> f64 {
+        self.order.usd_left - self.usages.iter().flatten().filter_map(|it| it.usd).sum::<f64>()
+    }
+}
