@@ -15,8 +15,11 @@ use tokio::sync::Semaphore;
 const MAX_BYTES: usize = 25 << 20;
 /// GitHub has given up on its delivery by then.
 pub(super) const DEADLINE: Duration = Duration::from_secs(10);
-/// Bodies are held before their signature can be checked, so together they are bounded too.
-const MAX_HELD_BYTES: usize = 100 << 20;
+/// Bodies are held before their signature can be checked, so only a few large ones are taken at once.
+const MAX_LARGE_BODIES: usize = 4;
+/// A large body's buffer. Past 32 MiB the allocator maps it afresh and gives it back at once, and only
+/// the pages that are written count. A buffer that grew by steps would leave memory in holes.
+const LARGE_BUFFER: usize = 33 << 20;
 /// Up to this size a body is not counted, so that large ones cannot crowd out ordinary ones.
 const ORDINARY_BYTES: usize = 128 << 10;
 
@@ -30,7 +33,7 @@ impl Intake {
         let key = |secret: &SecretString| {
             Hmac::new_from_slice(secret.expose_secret().as_bytes()).expect("HMAC takes any key")
         };
-        Self { keys: secrets.iter().map(key).collect(), room: Semaphore::new(MAX_HELD_BYTES) }
+        Self { keys: secrets.iter().map(key).collect(), room: Semaphore::new(MAX_LARGE_BODIES) }
     }
 }
 
@@ -73,7 +76,7 @@ where
         }
 
         let mut body = Vec::new();
-        let mut held = intake.room.try_acquire_many(0).map_err(|_| BUSY)?;
+        let mut place = None;
         let read = async {
             while let Some(frame) = stream.frame().await {
                 let frame =
@@ -81,8 +84,9 @@ where
                 let Some(bytes) = frame.data_ref() else { continue };
                 if body.len() + bytes.len() > MAX_BYTES {
                     return Err(TOO_LARGE);
-                } else if body.len() + bytes.len() > ORDINARY_BYTES {
-                    held.merge(intake.room.try_acquire_many(bytes.len() as u32).map_err(|_| BUSY)?);
+                } else if body.len() + bytes.len() > ORDINARY_BYTES && place.is_none() {
+                    place = Some(intake.room.try_acquire().map_err(|_| BUSY)?);
+                    body.reserve_exact(LARGE_BUFFER);
                 }
                 body.extend_from_slice(bytes);
             }

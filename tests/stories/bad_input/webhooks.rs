@@ -55,7 +55,7 @@ async fn a_body_of_25_mib_passes_and_larger_or_endless_ones_are_cut_off_in_bound
     };
     join_all((0..20).map(endless)).await;
     assert_eq!(served.live.http("GET /healthz", &[], "").await, Some(200));
-    served.assert_peak_below(300);
+    served.assert_peak_below(220);
 }
 
 #[tokio::test]
