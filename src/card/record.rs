@@ -53,6 +53,11 @@ impl Draft {
         compose(&marker, &self.heading, &format!("{lead}{text}"))
     }
 
+    /// Whether one comment holds it.
+    pub fn fits(&self) -> bool {
+        self.text.len() <= PART_BYTES
+    }
+
     /// The further comments, in order, once the record's own has the id `of`.
     pub fn further(&self, of: CommentId) -> Vec<(Part, String)> {
         let pieces = split(&self.text);

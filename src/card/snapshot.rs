@@ -156,6 +156,8 @@ pub struct Facts {
     /// The id of the run that the App started for a record, from the dispatch or found by its name.
     pub searches: BTreeMap<CommentId, Option<u64>>,
     pub results: BTreeMap<Attempt, Result<Arc<Checked>, Missing>>,
+    /// The commit that holds each record's attachments.
+    pub attachments: BTreeMap<CommentId, String>,
     /// Runs that people started or ran again for this card.
     pub requests: Vec<Run>,
     pub relations: Option<Relations>,
@@ -290,6 +292,7 @@ pub enum Stage {
     Cancel,
     Download,
     Commit,
+    Attach,
     Pull,
     Merge,
     Parts,

@@ -16,8 +16,8 @@ const BATCH_FILES: usize = 250;
 const BATCH_BYTES: usize = 2 << 20;
 
 #[derive(Deserialize)]
-struct Sha {
-    sha: String,
+pub(super) struct Sha {
+    pub sha: String,
 }
 
 /// How a branch gets to a new commit.

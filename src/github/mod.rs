@@ -1,5 +1,6 @@
 //! The only code that speaks to GitHub: signing in, the request budget, and typed reads and writes.
 
+mod attachments;
 mod auth;
 mod boards;
 mod budget;

@@ -1,7 +1,15 @@
-//! Says what one card is doing or waits for, by making a dry pass over it alone.
+//! Answers a person's questions about one card: what it waits for, and what order it would get.
 
+use std::sync::Arc;
+
+use super::memory::Memory;
+use super::pass::Pass;
+use super::reading::Read;
+use super::site::Site;
 use super::{App, Finding};
-use crate::github::{Error, Result};
+use crate::card::Order;
+use crate::github::{Error, Repo, Result};
+use crate::rules::{self, Action, Decision, Setup};
 
 impl App {
     /// `repository` may be left out where there is one factory. The App must be set for a dry run.
@@ -11,6 +19,56 @@ impl App {
         }
         self.explaining.get_or_init(|| ());
         *self.findings.lock() = Some(Vec::new());
+        let (site, id, setup) = self.locate(repository, number).await?;
+        self.pass(&site, &id).await?;
+        let mut findings = self.findings.lock().take().unwrap_or_default();
+        let problem = |reason: &String| Finding {
+            repository: site.repo.name.clone(),
+            issue: None,
+            kind: super::FindingKind::Failure,
+            reason: reason.clone(),
+        };
+        findings.extend(setup.problems.iter().map(problem));
+        Ok(findings)
+    }
+
+    /// The order that a card would get at a station, and its repository. Nothing is started.
+    pub async fn preview(
+        &self,
+        repository: Option<&str>,
+        number: u64,
+        station: Option<&str>,
+    ) -> Result<(Order, Repo)> {
+        let (site, id, setup) = self.locate(repository, number).await?;
+        let mut memory = Memory::default();
+        let Read::Card(card, setup) = self.read(&site, &id, setup, &mut memory).await? else {
+            return Err(Error::Unusable(format!("#{number} has left {}", site.repo.name)));
+        };
+        let mut pass = Pass::new(self, &site, &id, &mut memory, setup, *card);
+        loop {
+            let order = rules::preview(pass.situation(&site.state.lock().ledger), station);
+            match order {
+                Ok(order) => return Ok((order, site.repo.clone())),
+                Err(Decision { action: Action::Read(need), .. }) => pass.look_up(need).await?,
+                Err(Decision { reason, .. }) => return Err(Error::Unusable(reason)),
+            }
+        }
+    }
+
+    async fn locate(
+        &self,
+        repository: Option<&str>,
+        number: u64,
+    ) -> Result<(Arc<Site>, Arc<str>, Arc<Setup>)> {
+        let site = self.site_named(repository).await?;
+        let (id, setup) = tokio::try_join!(site.repo.issue_id(number), self.ready(&site))?;
+        let id = id
+            .ok_or_else(|| Error::Unusable(format!("{} has no issue #{number}", site.repo.name)))?;
+        let id = site.learn(&id, number);
+        Ok((site, id, setup))
+    }
+
+    pub(super) async fn site_named(&self, repository: Option<&str>) -> Result<Arc<Site>> {
         self.find_installations().await?;
         let installations: Vec<u64> = self.installations.lock().keys().copied().collect();
         // One installation that is in trouble must not hide the others' factories.
@@ -33,18 +91,6 @@ impl App {
                 ),
             }));
         };
-        let (id, setup) = tokio::try_join!(site.repo.issue_id(number), self.ready(site))?;
-        let id = id
-            .ok_or_else(|| Error::Unusable(format!("{} has no issue #{number}", site.repo.name)))?;
-        self.pass(site, &site.learn(&id, number)).await?;
-        let mut findings = self.findings.lock().take().unwrap_or_default();
-        let problem = |reason: &String| Finding {
-            repository: site.repo.name.clone(),
-            issue: None,
-            kind: super::FindingKind::Failure,
-            reason: reason.clone(),
-        };
-        findings.extend(setup.problems.iter().map(problem));
-        Ok(findings)
+        Ok(site.clone())
     }
 }

@@ -8,7 +8,7 @@ use super::queue::When;
 use super::reading::Read;
 use super::site::Site;
 use super::{App, Finding, FindingKind, SiteTask, Task};
-use crate::card::{Card, PullStatus};
+use crate::card::{Card, Ledger, PullStatus};
 use crate::github::{Error, Result};
 use crate::rules::{self, Action, Decision, Setup, Situation, Wake};
 
@@ -56,27 +56,37 @@ impl App {
             state.followers.remove(id);
         }
         match self.read(site, id, setup, memory).await? {
-            Read::Card(card, setup) => {
-                Pass {
-                    app: self,
-                    site,
-                    id,
-                    memory,
-                    setup,
-                    card: *card,
-                    is_confirmed: false,
-                    has_written: false,
-                }
-                .work()
-                .await
-            }
+            Read::Card(card, setup) => Pass::new(self, site, id, memory, setup, *card).work().await,
             Read::Stale(at) => Ok(Some(When::soon(at))),
             Read::Gone => Ok(None),
         }
     }
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    pub(super) fn new(
+        app: &'a App,
+        site: &'a Site,
+        id: &'a Arc<str>,
+        memory: &'a mut Memory,
+        setup: Arc<Setup>,
+        card: Card,
+    ) -> Self {
+        Self { app, site, id, memory, setup, card, is_confirmed: false, has_written: false }
+    }
+
+    pub(super) fn situation<'s>(&'s self, ledger: &'s Ledger) -> Situation<'s> {
+        Situation {
+            setup: &self.setup,
+            card: &self.card,
+            ledger,
+            app: self.site.repo.bot.id,
+            now: self.app.clock.now(),
+            settle: self.app.settings.settle,
+            tight_until: self.site.repo.client().tight_until(),
+        }
+    }
+
     async fn work(mut self) -> Result<Option<When>> {
         let mut has_looked = false;
         for _ in 0..MAX_ACTIONS {
@@ -149,15 +159,7 @@ impl Pass<'_> {
     fn decide(&mut self) -> Decision {
         self.card.facts.refused.clone_from(&self.memory.refused);
         let mut state = self.site.state.lock();
-        let decision = rules::decide(Situation {
-            setup: &self.setup,
-            card: &self.card,
-            ledger: &state.ledger,
-            app: self.site.repo.bot.id,
-            now: self.app.clock.now(),
-            settle: self.app.settings.settle,
-            tight_until: self.site.repo.client().tight_until(),
-        });
+        let decision = rules::decide(self.situation(&state.ledger));
         // Under the same lock, so that no card takes this one's place and no wake-up is missed.
         match &decision.action {
             Action::Write(write) if let Some(marker) = write.claim() => {

@@ -45,6 +45,10 @@ impl Pass<'_> {
                 state.run_ended = true;
             }
             Write::Commit(commit) => self.commit(commit).await?,
+            Write::Attach { record, base, result } => {
+                let commit = repo.attach(record, &base, &result.attachments).await?;
+                self.card.facts.attachments.insert(record, commit);
+            }
             Write::OpenPull { pull, .. } => {
                 let pull = repo.open_pull(&pull).await?;
                 self.remember(Written::Pull { id: pull.id.clone(), draft: pull.draft });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::card::{
-    Attempt, Board, Checked, CommentId, Draft, Log, Marker, NewPull, Order, Pull, Stage, Visit,
+    Attempt, Board, Checked, CommentId, Draft, Log, Marker, NewPull, Order, Pull, Stage, Tip, Visit,
 };
 use crate::config::{Closes, Method};
 
@@ -108,6 +108,12 @@ pub enum Write {
         record: Option<Draft>,
     },
     Commit(Commit),
+    /// Stores a result's attachments, unless they are there already.
+    Attach {
+        record: CommentId,
+        base: Tip,
+        result: Arc<Checked>,
+    },
     OpenPull {
         record: CommentId,
         pull: NewPull,
@@ -190,6 +196,7 @@ impl Write {
     pub fn stage(&self) -> Option<(CommentId, Stage)> {
         match self {
             Self::Commit(commit) => Some((commit.record, Stage::Commit)),
+            Self::Attach { record, .. } => Some((*record, Stage::Attach)),
             Self::OpenPull { record, .. } | Self::SetDraft { record, .. } => {
                 Some((*record, Stage::Pull))
             }

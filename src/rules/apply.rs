@@ -35,6 +35,10 @@ impl<'a> Rules<'a> {
             Err(missing) => return self.without_result(record, step, run, conclusion, missing),
         };
         let mut applied = self.commit(record, step, result)?;
+        let stored = self.store(record, step, result)?.unwrap_or_else(|refused| {
+            applied.failure.get_or_insert(refused);
+            None
+        });
         let choice = result.choice.clone().filter(|_| result.outcome != Reported::Error);
         if let Some(choice) =
             choice.as_deref().filter(|choice| !step.choices().contains_key(choice))
@@ -65,7 +69,8 @@ impl<'a> Rules<'a> {
         };
         let marker = Marker {
             commit: applied.commit,
-            usage: result.usage.clone(), // Only a pass is verified, so any other outcome must not choose its way round `verify`.
+            usage: result.usage.clone(),
+            // Only a pass is verified, so any other outcome must not choose its way round `verify`.
             choice: choice.filter(|_| {
                 outcome == Outcome::Pass || failure.is_none() && step.verify().is_empty()
             }),
@@ -77,6 +82,9 @@ impl<'a> Rules<'a> {
             self.close(marker, record, step, outcome)?,
             clean(&result.report),
         );
+        if let Some(commit) = stored {
+            self.show(&mut closed, &result.attachments, commit);
+        }
         // In the heading, so that the text, and where it is cut, does not depend on how the writes went.
         if let Some(failure) = failure {
             closed.heading += &format!("\n> {}", failure.message);

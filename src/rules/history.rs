@@ -71,7 +71,7 @@ impl<'a> Rules<'a> {
     /// so that a closed record is always whole.
     pub(super) fn put(&self, existing: Option<&Record>, record: Draft, reason: String) -> Decision {
         let Some(id) = existing.map(Record::id) else {
-            if record.further(crate::card::CommentId(0)).is_empty() {
+            if record.fits() {
                 return Decision::write(Write::Post(record), reason);
             }
             let marker = Marker {

@@ -4,6 +4,7 @@
 mod action;
 mod apply;
 mod approval;
+mod attach;
 mod bounds;
 mod breaker;
 mod calls;
@@ -20,6 +21,7 @@ mod log;
 mod merge;
 mod notices;
 mod people;
+mod preview;
 mod push;
 mod route;
 mod run;
@@ -39,6 +41,7 @@ pub use action::{Action, Advance, Commit, Decision, Need, Wake, Write};
 pub use commands::command_key;
 pub use log::first_error;
 pub use notices::{Notice, notices};
+pub use preview::preview;
 pub use run::withdrawal;
 pub use wording::with_spend;
 
@@ -123,18 +126,19 @@ struct Position<'a> {
 impl<'a> Rules<'a> {
     fn decide(&self) -> Or<Decision> {
         self.withdraw_what_is_stale()?;
-        let positions = self.positions()?;
-        if self.paused_by().is_none() {
-            positions.iter().try_for_each(|position| self.follow_route(*position))?;
+        if self.paused_by().is_none() && self.card.open {
+            self.mend_handoff()?;
+            self.positions()?.into_iter().try_for_each(|position| self.follow_route(position))?;
         }
-        // A card on several boards is where it was put last, and in a shared column, on the line that it was sent along.
-        let was_sent = |position: &Position<'a>| self.sender(*position).is_some();
-        let position = positions
-            .into_iter()
-            .rev()
-            .max_by_key(|position| (position.visit.at, was_sent(position)));
+        let position = self.position()?;
         self.answer_commands(position)?;
         self.carry_on(position)
+    }
+
+    /// A card on several boards is where it was put last, and in a shared column, on the line that it was sent along.
+    fn position(&self) -> Or<Option<Position<'a>>> {
+        let rank = |position: &Position<'a>| (position.visit.at, self.sender(*position).is_some());
+        Ok(self.positions()?.into_iter().rev().max_by_key(rank))
     }
 
     /// What follows when nobody has asked for anything.

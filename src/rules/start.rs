@@ -16,6 +16,19 @@ pub(super) const JOB_OVERHEAD: SignedDuration = SignedDuration::from_mins(20);
 
 impl<'a> Rules<'a> {
     pub(super) fn start(&self, position: Position<'a>, step: &Step<'a>) -> Or<Decision> {
+        let agent = match step.worker() {
+            Some(Worker::Agent(name, _)) => Some(name),
+            _ => None,
+        };
+        let lock = self.may_start(position, step, agent)?;
+        let (marker, order) = self.order(position, step)?;
+        let reason = format!("{} starts {}.", marker.station, agent.unwrap_or("its script"));
+        let record = wording::running(self.card, Marker { lock, ..marker });
+        Ok(Decision::write(Write::Start { record, order: Box::new(order) }, reason))
+    }
+
+    /// A job's order, and the marker of its record.
+    pub(super) fn order(&self, position: Position<'a>, step: &Step<'a>) -> Or<(Marker, Order)> {
         let (worker, agent) = match step.worker() {
             Some(Worker::Agent(name, agent)) => {
                 let agent = OrderedAgent {
@@ -30,9 +43,8 @@ impl<'a> Rules<'a> {
                 (OrderedWorker::Agent(agent), Some(name))
             }
             Some(Worker::Script(run)) => (OrderedWorker::Script { run: run.to_owned() }, None),
-            _ => return Ok(Decision::rest(wording::STOPPED)),
+            _ => return Err(Decision::rest(wording::STOPPED)),
         };
-        let lock = self.may_start(position, step, agent)?;
         let base = self.base(step.station);
         let head = match (step.branch(), self.unmerged_tip()?) {
             (None, Some(tip)) => tip,
@@ -44,7 +56,6 @@ impl<'a> Rules<'a> {
             head: Some(head.commit.clone()),
             branch: step.branch().map(str::to_owned),
             merge: self.merging(step, head)?,
-            lock,
             ..self.step_marker(Kind::Job, position, step)
         };
         let cite = |record: &Record<'a>| {
@@ -93,11 +104,7 @@ impl<'a> Rules<'a> {
             cause: cause.map(cite).unwrap_or_default(),
             reads: reads.into_iter().map(cite).collect(),
         };
-        let reason = format!("{} starts {}.", marker.station, agent.unwrap_or("its script"));
-        Ok(Decision::write(
-            Write::Start { record: wording::running(self.card, marker), order: Box::new(order) },
-            reason,
-        ))
+        Ok((marker, order))
     }
 
     /// All that must hold before any run starts. Returns the lock that the run then takes.

@@ -30,6 +30,7 @@ pub fn recording() -> &'static Recording {
         a_card_is_sent_back_merged_and_worked_on_again(&mut recorder).await;
         a_card_passes_its_gates_and_is_merged_and_deployed(&mut recorder).await;
         the_runner_does_a_job(&mut recorder).await;
+        a_screenshot_is_attached(&mut recorder).await;
         runs_fail_and_are_withdrawn_and_lost(&mut recorder).await;
         the_answer_to_a_dispatch_is_lost(&mut recorder).await;
         the_factory_file_is_broken_and_mended(&mut recorder).await;
@@ -100,6 +101,15 @@ async fn a_card_passes_its_gates_and_is_merged_and_deployed(recorder: &mut Recor
     let run = shop.world().runs.values().next_back().unwrap().id;
     shop.play_run(run, &[("ship", Conclusion::Success, "ok")]).await;
     assert_eq!(shop.column(card), "Done", "{:?}", shop.story(card));
+}
+
+async fn a_screenshot_is_attached(recorder: &mut Recorder) {
+    let station = "- { column: Verify, run: shoot, may: { attach: true }, pass: Done }";
+    let shop = recorder.open(&line(station)).await;
+    let card = shop.card_in("Verify").await;
+    let files = serde_json::json!([{ "name": "home.png", "base64": "iVBORw==" }]);
+    shop.hand_in(card, serde_json::json!({ "outcome": "pass", "attachments": files })).await;
+    assert_eq!(shop.column(card), "Done");
 }
 
 async fn the_runner_does_a_job(recorder: &mut Recorder) {

@@ -1,5 +1,6 @@
 //! The App, from a drag to a moved card.
 
+mod attachments;
 mod bounds;
 mod discovery;
 mod for_real;

@@ -85,6 +85,23 @@ async fn a_handoff_takes_the_card_and_its_history_to_another_board_and_back() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_drag_on_the_old_board_between_a_handoffs_writes_stands() {
+    let mut shop = Shop::open(TWO_BOARDS).await;
+    let card = shop.card().await;
+    shop.drag(card, "Build").await;
+    let moment = std::time::Duration::from_millis(200);
+    tokio::time::timeout(moment, shop.report(card, "pass")).await.unwrap_err();
+    shop.kill();
+    shop.after("2s").await;
+    shop.drag(card, "Todo").await;
+    shop.after("1s").await;
+    let item = shop.world().add_item(WRITER, shop.projects[1], card).unwrap();
+    shop.world().move_item(WRITER, item, "Ship").unwrap();
+    shop.start().await;
+    assert_eq!((shop.column(card).as_str(), shop.runs(card).len()), ("Todo", 1));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_handoff_that_stopped_midway_is_finished() {
     for placed in [None, Some("New"), Some("Ship")] {
         let mut shop = Shop::open(TWO_BOARDS).await;

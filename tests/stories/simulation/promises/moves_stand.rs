@@ -33,7 +33,17 @@ fn is_due(before: Evidence, moved: &Entry, column: &str) -> Verdict {
     };
     ensure!(sent.at <= at + MOMENT, "on an old read");
 
+    let is_undone = |arrival: &Visit| {
+        before
+            .on(moved.card)
+            .any(|it| matches!(&it.event, Event::Left { visit, .. } if visit == arrival))
+    };
     let mut since = before.on(moved.card).rev().filter_map(|entry| match &entry.event {
+        Event::Moved { by: By::App, visit: to, .. }
+            if Some(to) != visit.as_ref() && is_undone(to) =>
+        {
+            None
+        }
         Event::Moved { by, visit, .. } => Some((entry.at, *by, visit)),
         _ => None,
     });
@@ -66,7 +76,19 @@ fn had_moved_on(before: Evidence, left: &Entry, visit: &Visit) -> Verdict {
     });
     let (at, by, last) = last.context("from nowhere")?;
     let came_too_late = by == By::Person && at >= left.at - LAG * 2 - MOMENT;
-    ensure!(last != visit || came_too_late, "off the board where it was put last");
+    // A handoff's arrival is undone for a drag on the old board that came too late to stop it.
+    let is_drag = |it: &Entry| matches!(it.event, Event::Moved { by: By::Person, .. });
+    let undoes = by == By::App
+        && before.on(left.card).any(|it| is_drag(it) && it.at >= at - LAG * 2 - MOMENT);
+    // Deleting a handoff's record midway leaves the old column set, so a route back has no move to make.
+    let is_back = before.on(left.card).any(|it| matches!(it.event, Event::Tampered { .. }))
+        && before.writes().any(|it| {
+            it.marker.visit.as_ref() == Some(visit) && matches!(it.marker.route, Some(Route::To(_)))
+        });
+    ensure!(
+        last != visit || came_too_late || undoes || is_back,
+        "off the board where it was put last"
+    );
     Ok(())
 }
 
