@@ -33,6 +33,22 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
       run: exec "$BELTLINE" job gate
 
+    # If this fails, the Work step says on the card that the runner cannot isolate.
+    - name: Install bubblewrap
+      if: steps.gate.outputs.work == 'true' && runner.os == 'Linux' && fromJSON(inputs.order || '{}').isolate
+      shell: bash
+      run: |
+        as_root() { if ((EUID == 0)); then "$@"; else sudo --non-interactive "$@"; fi; }
+        get() { as_root apt-get -qq -o DPkg::Lock::Timeout=60 --yes --no-install-recommends "$@"; }
+        # `beltline sandbox` runs on a person's own machine, and installs nothing there.
+        if ! command -v bwrap && [[ $RUNNER_NAME != sandbox ]]; then
+          get install bubblewrap || { get update && get install bubblewrap; } || echo "Could not install bubblewrap."
+        fi
+        # Ubuntu 24.04 refuses user namespaces. On a machine that outlives the job, that is its owner's to change.
+        if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
+          as_root sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0 || echo "Could not allow user namespaces."
+        fi
+
     # The App dispatches on the default branch, and the gate admits no other run.
     - name: Check out the default branch
       if: steps.gate.outputs.work == 'true'
@@ -71,6 +87,15 @@ runs:
         BELTLINE: ${{ steps.install.outputs.binary }}
         BELTLINE_ORDER: ${{ inputs.order }}
       run: exec "$BELTLINE" job work
+
+    # Post steps, and a self-hosted runner's next job, run git and build tools here with no isolation.
+    - name: Empty the workspace
+      if: always() && steps.gate.outputs.work == 'true' && fromJSON(inputs.order || '{}').isolate
+      shell: bash
+      run: |
+        PATH=/usr/bin:/bin:$PATH
+        chmod -R u+rwX "$GITHUB_WORKSPACE" || echo "Some files belong to another user."
+        find "$GITHUB_WORKSPACE" -mindepth 1 -delete
 
     - name: Upload the result
       if: always()

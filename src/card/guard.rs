@@ -29,8 +29,16 @@ const PROTECTED_NAMES: &[&str] = &[
     "opencode.jsonc",
 ];
 /// What Copilot reads in a `.github` folder.
-const COPILOT_NAMES: &[&str] =
-    &["agents", "copilot", "copilot-instructions.md", "hooks", "instructions", "lsp.json", "mcp.json", "skills"];
+const COPILOT_NAMES: &[&str] = &[
+    "agents",
+    "copilot",
+    "copilot-instructions.md",
+    "hooks",
+    "instructions",
+    "lsp.json",
+    "mcp.json",
+    "skills",
+];
 const MAX_PATH_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -117,7 +117,9 @@ fn with_worker(text: &str, worker: Worker) -> anyhow::Result<String> {
             Worker::Claude if agent["cli"] == "claude" => continue,
             Worker::Claude => json!({ "cli": "claude" }),
             Worker::Scripted { pause } => {
-                json!({ "cli": "custom", "command": format!("sh {SCRIPTED}/worker.sh {pause}") })
+                // The script is the demo's own, and the demo must run without bubblewrap.
+                let command = format!("sh {SCRIPTED}/worker.sh {pause}");
+                json!({ "cli": "custom", "command": command, "isolate": false })
             }
         };
         if let Some(instructions) = agent.get("instructions") {

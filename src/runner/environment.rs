@@ -35,11 +35,25 @@ pub type Variables = BTreeMap<OsString, OsString>;
 
 /// The machine's and the order's variables, with no secret among them.
 pub fn public(order: &Order) -> Variables {
-    let mut variables: Variables =
-        env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)).collect();
+    let mut variables = inherited();
     variables.extend(GIT_IDENTITY.map(|(name, value)| (name.into(), value.into())));
     variables.extend(order.env.iter().map(|(name, value)| (name.into(), value.into())));
     variables
+}
+
+/// The machine's variables that are passed on.
+pub fn inherited() -> Variables {
+    env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)).collect()
+}
+
+/// `PATH` for the runner's own programs: without the workspace's folders, where a worker could put one.
+pub fn trusted_path() -> OsString {
+    let workspace = env::var_os("GITHUB_WORKSPACE");
+    let path = env::var_os("PATH").unwrap_or_default();
+    let trusted = env::split_paths(&path).filter(|folder| {
+        folder.is_absolute() && !workspace.as_ref().is_some_and(|it| folder.starts_with(it))
+    });
+    env::join_paths(trusted).unwrap_or_default()
 }
 
 fn is_inherited(name: &str) -> bool {

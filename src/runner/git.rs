@@ -6,6 +6,8 @@ use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
 
+use super::environment::trusted_path;
+
 /// In a container job the workspace belongs to another user, which git would refuse.
 const SETTINGS: [&str; 5] = [
     "core.hooksPath=/dev/null",
@@ -26,7 +28,7 @@ pub fn configured(directory: &Path) -> Command {
 /// Git with no settings from the machine, the home directory or the environment.
 pub fn plain(directory: &Path) -> Command {
     let mut git = configured(directory);
-    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    git.env_clear().env("PATH", trusted_path());
     git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1");
     git
 }

@@ -13,7 +13,7 @@ use super::agents::{Invocation, Package};
 use super::environment;
 use super::failure::Failure;
 use super::log::{self, Log};
-use super::process::{self, Launch};
+use super::process::{self, Launch, Supervisor};
 use crate::card::{Order, OrderedWorker};
 
 pub struct Installer<'a> {
@@ -21,6 +21,7 @@ pub struct Installer<'a> {
     /// Where packages go: away from the repository, whose `.npmrc` could name another registry.
     pub folder: &'a Path,
     pub deadline: Instant,
+    pub supervisor: &'a Supervisor,
 }
 
 impl Installer<'_> {
@@ -84,6 +85,7 @@ impl Installer<'_> {
             directory: self.folder,
             input: None,
             deadline: self.deadline,
+            supervisor: self.supervisor,
         }
     }
 }

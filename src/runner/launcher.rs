@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::agents::Invocation;
 use super::environment::{self, Variables};
 use super::failure::Failure;
-use super::process::{self, Launch};
+use super::process::{self, Launch, Supervisor};
 use super::secrets::Secrets;
 use crate::card::Order;
 
@@ -19,8 +19,7 @@ pub struct Launcher<'a> {
     pub deadline: Instant,
     /// What `setup` exported.
     pub exported: Variables,
-    /// Of all the programs so far.
-    pub peak_bytes: Option<u64>,
+    pub supervisor: &'a Supervisor,
 }
 
 impl Launcher<'_> {
@@ -49,6 +48,7 @@ impl Launcher<'_> {
             directory: &self.directory,
             input: input.as_deref(),
             deadline: self.deadline,
+            supervisor: self.supervisor,
         };
         let ended = process::run(launch, on_line).await?;
         ended.status(what, self.order.seconds)

@@ -12,6 +12,7 @@ mod form;
 mod gate;
 mod git;
 mod install;
+mod isolation;
 mod job;
 mod launcher;
 mod ledger;

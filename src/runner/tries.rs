@@ -176,8 +176,9 @@ impl<'a> Tries<'a> {
             skills::hand_over(self.job, order, folder)?;
         }
         let (folder, deadline) = (&self.job.folder("tools")?, self.launcher.deadline);
-        let name =
-            Installer { order, folder, deadline }.program(&invocation, &mut self.log).await?;
+        let name = Installer { order, folder, deadline, supervisor: self.launcher.supervisor }
+            .program(&invocation, &mut self.log)
+            .await?;
 
         // New names, so that no start is judged by an earlier one's result or meets a link that it left.
         let id = fastrand::u64(..);

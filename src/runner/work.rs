@@ -12,6 +12,7 @@ use super::environment::Variables;
 use super::failure::Failure;
 use super::job::{Job, variable};
 use super::launcher::Launcher;
+use super::process::Supervisor;
 use super::secrets::Secrets;
 use super::tries::Tries;
 use super::{attach, log, setup};
@@ -30,7 +31,12 @@ pub async fn work(job: &Job) -> Result<()> {
     let (mut order, started) = (job.order()?, Instant::now());
     attach::offer(job, &mut order)?;
     let secrets = Secrets::of(&order);
-    let (mut result, transcript) = result_of(job, &order, &secrets)
+    // Lives until the result is in, because tidying up after it can take seconds.
+    let supervisor = match Supervisor::new(job, &order) {
+        Ok(supervisor) => supervisor,
+        Err(failure) => return job.hand_in(failure.into()),
+    };
+    let (mut result, transcript) = result_of(job, &order, &secrets, &supervisor)
         .await
         .unwrap_or_else(|failure| (failure.into(), String::new()));
     attach::collect(job, &order, &secrets, &mut result);
@@ -46,6 +52,7 @@ async fn result_of(
     job: &Job,
     order: &Order,
     secrets: &Secrets,
+    supervisor: &Supervisor,
 ) -> Result<(RunResult, String), Failure> {
     let workspace = job.workspace()?;
     let baseline =
@@ -57,7 +64,7 @@ async fn result_of(
         directory: directory(&workspace, order)?,
         deadline: Instant::now() + LONGEST.min(Duration::from_secs(order.seconds)),
         exported: Variables::new(),
-        peak_bytes: None,
+        supervisor,
     };
     if let Some(script) = &order.setup {
         setup::run(job, script, &mut launcher).await?;
@@ -72,7 +79,7 @@ async fn result_of(
         result.report += "\n\nThe cost leaves out a try whose cost is not known.";
     }
     let usage = Usage {
-        peak_mib: tries.launcher.peak_bytes.map(|bytes| bytes.div_ceil(1 << 20)),
+        peak_mib: supervisor.peak_memory().map(|bytes| bytes.div_ceil(1 << 20)),
         runner: variable("RUNNER_NAME").ok().filter(|name| name.len() <= Usage::MAX_NAME_BYTES),
         ..tries.usages.into_iter().flatten().fold(Usage::default(), sum)
     };

@@ -9,6 +9,7 @@ mod factory_file;
 mod gh;
 mod graphql;
 mod install;
+mod isolation;
 mod linters;
 mod model;
 #[path = "../stories/shop/mod.rs"]

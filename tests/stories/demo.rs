@@ -23,6 +23,7 @@ const TWO_BOARDS: &str = "
 lines:
   work:
     project: acme/7
+    defaults: { isolate: false }
     stations:
       - column: Inbox
       - { column: Build, run: 'test -n \"$GIVEN\"', secrets: [GIVEN, ABSENT], pass: Built, starts: { created: true } }

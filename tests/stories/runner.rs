@@ -3,6 +3,7 @@
 mod attachments;
 mod brief;
 mod changes;
+mod confinement;
 mod gate;
 mod job;
 mod merges;

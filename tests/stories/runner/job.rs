@@ -18,6 +18,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
+/// Plain `cargo test` needs no bubblewrap; the outside checks run isolated.
+const ISOLATE: bool = matches!(env!("CARGO_CRATE_NAME").as_bytes(), b"outside");
 const WORKFLOW: &str = "on: workflow_dispatch\njobs:\n  job:\n    runs-on: ubuntu-latest\n    steps:\n      - run: exit 0\n";
 
 pub struct Job {
@@ -87,7 +89,7 @@ impl Job {
             "v": 1, "record": "0", "group": "group", "runs_on": ["ubuntu-latest"], "minutes": 5, "app": APP_BOT.0,
             "issue": 1, "issue_hash": issue_hash("Greet people", "Say hello."), "line": "main", "station": "Build",
             "tag": "build", "head": card.head(), "base": "main", "worker": worker, "instructions": [], "env": {},
-            "secrets": [], "seconds": 120, "usd_left": 100, "mcp": {}, "skills": [], "isolate": false, "attach": false,
+            "secrets": [], "seconds": 120, "usd_left": 100, "mcp": {}, "skills": [], "isolate": ISOLATE, "attach": false,
              "commit": {}, "comments": [], "cause": [], "reads": [],
         });
         let folder = TempDir::new().unwrap();

@@ -33,6 +33,15 @@ impl std::ops::Deref for Live {
     }
 }
 
+/// The factory with `isolate: false` in each line's defaults, since `cargo test` needs no bubblewrap.
+fn not_isolated(factory: &str) -> String {
+    let mut factory: serde_json::Value = serde_saphyr::from_str(factory).unwrap();
+    for line in factory["lines"].as_object_mut().unwrap().values_mut() {
+        line["defaults"]["isolate"] = false.into();
+    }
+    serde_saphyr::to_string(&factory).unwrap()
+}
+
 impl Live {
     /// `HOLD` in the factory becomes a script that waits for `release`. The App is not running yet.
     pub async fn new(factory: &str) -> Self {
@@ -41,7 +50,7 @@ impl Live {
             "echo >> {0}/started; until test -e {0}/go; do sleep 0.05; done",
             folder.path().display()
         );
-        let shop = Shop::on(Clock::System, &factory.replace("HOLD", &hold));
+        let shop = Shop::on(Clock::System, &not_isolated(&factory.replace("HOLD", &hold)));
         let tasks = vec![shop.sandbox.listen(0).await.unwrap()];
         let runners =
             Runners::start(&shop.sandbox, Path::new(BINARY), Default::default(), folder.path())
