@@ -64,17 +64,24 @@ impl<'a> Baseline<'a> {
     /// What has changed since [`Self::take`] is not the worker's doing either.
     pub fn overlook_setup(&mut self) -> Result<()> {
         let earlier = self.store.differences(self.store.head)?;
+        let unlike_other = self.unlike_other()?.unwrap_or_default();
         let now = self.store.stage()?;
         self.before.problems.extend(now.problems);
         self.before.repositories.extend(now.repositories);
-        self.setup = Overlooked::between(earlier, now.differences);
+        self.setup = Overlooked::between(earlier, now.differences, unlike_other);
         Ok(())
+    }
+
+    /// In a merge, the paths that were last staged otherwise than the other parent has them.
+    fn unlike_other(&self) -> Result<Option<BTreeSet<Vec<u8>>>> {
+        self.merge.as_ref().map(|merge| merge.unlike_other(&self.store)).transpose()
     }
 
     /// `vouches` is whether the worker claimed a pass.
     pub fn collect(self, vouches: bool, secrets: &Secrets) -> Result<Collected> {
         let mut after = self.store.stage()?;
-        self.setup.undo(&mut after.differences);
+        let mut unlike_other = self.unlike_other()?;
+        self.setup.undo(&mut after.differences, unlike_other.as_mut());
         let mut left_out: Vec<String> =
             after.problems.difference(&self.before.problems).cloned().collect();
         let repositories = after.repositories.difference(&self.before.repositories);
@@ -88,8 +95,6 @@ impl<'a> Baseline<'a> {
         // Paths are judged before any content is read, so a refused folder counts toward no limit.
         let (mut candidates, mut bytes) = (Vec::new(), 0);
         let (mut permitted, mut files) = (Vec::new(), Vec::new());
-        let unlike_other =
-            self.merge.as_ref().map(|merge| merge.unlike_other(&self.store)).transpose()?;
         for difference in after.differences.difference(&self.before.differences) {
             if unlike_other.as_ref().is_some_and(|paths| !paths.contains(&difference.path)) {
                 match shape(difference) {

@@ -119,3 +119,15 @@ async fn the_set_up_actions_files_neither_stop_a_merge_nor_join_it() {
     let expected = ["old deleted", "ours object", "src/both content", "src/later object"];
     assert_eq!(kinds(&job.result()), expected, "{}", job.result().report);
 }
+
+#[tokio::test]
+async fn what_setup_does_to_a_merged_file_loses_neither_sides_work() {
+    let mut job = conflict("echo both > src/both").await;
+    job.commit("main", super::setup::SCRIPT, "echo setup | tee ours theirs old");
+    job.disagree("src/both", "again ");
+    job.order["setup"] = "setup.sh".into();
+    let (result, _) = job.run().await;
+    assert_eq!(result.outcome, Reported::Pass, "{}", result.report);
+    assert_eq!(kinds(&result), ["old deleted", "ours object", "src/both content"]);
+    job.assert_tree(&result);
+}

@@ -37,11 +37,11 @@ async fn no_worker_starts_in_a_directory_that_is_not_a_folder_of_the_repository(
 }
 
 #[tokio::test]
-async fn the_brief_lists_the_choices_and_any_choice_is_passed_on_for_the_app_to_judge() {
+async fn the_brief_lists_the_choices_and_any_other_name_is_an_error() {
     let mut job =
         Job::custom(r#"echo '{"outcome":"pass","choice":"huge"}' > "$BELTLINE_RESULT""#).await;
     job.order["choices"] = json!(["small", "large"]);
-    assert_eq!(job.run().await.0.choice.as_deref(), Some("huge"));
+    assert_error(&job.run().await.0, None, r#"must be one of ["small","large"]"#);
     assert!(job.read(BRIEF).contains("one of `small`, `large`."));
 }
 

@@ -7,13 +7,14 @@ use super::brief::BRIEF;
 use super::{Job, assert_error, paths};
 
 /// A scripted agent that counts its tries in `$try`, keeps each brief, does `work` and claims a pass.
-async fn agent(work: &str, verify: Value) -> Job {
+pub(super) async fn agent(work: &str, verify: Value) -> Job {
     let said = r#"{"outcome":"pass","report":"All green.","choice":"ship","usage":{"usd":0.25,"turns":2}}"#;
     let mut job = Job::custom(&format!(
         r#"echo >> ~/tries; try=$(grep -c '' ~/tries); cat > ~/brief-$try; {work}; echo '{said}' > "$BELTLINE_RESULT""#
     ))
     .await;
     job.order["verify"] = verify;
+    job.order["choices"] = json!(["ship"]);
     job
 }
 
@@ -26,7 +27,7 @@ async fn a_failure_is_fed_back_and_the_tries_usage_is_summed() {
     job.order["secrets"] = json!(["KEY"]);
     let (result, _) = job.run().await;
     assert_eq!((result.outcome, result.choice.as_deref()), (Reported::Pass, Some("ship")));
-    assert_eq!(json!(result.usage), json!({ "usd": 0.5, "turns": 4 }));
+    assert_eq!(result.usage.map(|it| (it.usd, it.turns)), Some((Some(0.5), Some(4))));
     assert!(result.report.ends_with("ended as expected on try 2 of 3."), "{}", result.report);
     assert!(job.read(BRIEF).contains("This must pass:\n\n```text\necho found"));
     let second = job.read("home/brief-2");

@@ -39,11 +39,12 @@ async fn a_long_output_is_whole_in_the_log_and_its_end_is_in_the_report() {
 
 #[tokio::test]
 async fn a_custom_agent_gets_the_brief_twice_and_cannot_set_the_runners_fields() {
-    let said = r#"{"outcome":"pass","report":"Done.","usage":{"usd":0.5},"tree":"x","fault":"outage","files":[1]}"#;
+    let said = r#"{"outcome":"pass","report":"Done.","usage":{"usd":0.5},"tree":"x","fault":"outage","files":[1],"attachments":[1]}"#;
     let mut job =
         Job::custom(&format!(r#"cmp - "$BELTLINE_BRIEF"; echo '{said}' > "$BELTLINE_RESULT""#))
             .await;
-    let (result, _) = job.run().await;
+    let (mut result, _) = job.run().await;
+    result.usage.as_mut().unwrap().peak_mib = None;
     assert_eq!(
         json!(result),
         json!({ "outcome": "pass", "report": "Done.", "usage": { "usd": 0.5 } })
