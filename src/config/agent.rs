@@ -48,15 +48,10 @@ impl Cli {
     pub fn credentials(self) -> &'static [&'static str] {
         match self {
             Self::Claude => &["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"],
-
-            Self::Codex => &["OPENAI_API_KEY"],
-
+            Self::Codex => &["OPENAI_API_KEY", "CODEX_AUTH_JSON"],
             Self::Gemini => &["GEMINI_API_KEY", "GEMINI_OAUTH_CREDS"],
-
             Self::Opencode => &["OPENCODE_API_KEY", OPENCODE_LOGIN],
-
             Self::Copilot => &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
-
             Self::Cursor => &["CURSOR_API_KEY"],
             Self::Custom => &[],
         }

@@ -1,20 +1,23 @@
 //! The file in which an agent's program notes each answer's tokens as it goes, for the programs
 //! whose output does not give them. It counts however the run ended.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
 use serde_json::{Deserializer, Value};
+use walkdir::WalkDir;
 
 const MAX_BYTES: u64 = 256 << 20;
 
-/// The JSON values in the file, up to the first that is broken: a program may be stopped in the middle of one.
+/// The JSON values in the file, or in each file of the folder, up to the first that is broken: a program
+/// may be stopped in the middle of one.
 pub fn entries(path: &Path) -> impl Iterator<Item = Value> {
     // The worker can put anything there, and reading a pipe or a device might never end.
-    let is_plain = fs::symlink_metadata(path).is_ok_and(|file| file.is_file());
-    let file = is_plain.then(|| File::open(path).ok()).flatten();
-    file.into_iter().flat_map(|file| {
+    let found =
+        WalkDir::new(path).follow_root_links(false).sort_by_file_name().into_iter().flatten();
+    let plain = found.filter(|file| file.file_type().is_file());
+    plain.filter_map(|file| File::open(file.path()).ok()).flat_map(|file| {
         let text = BufReader::new(file.take(MAX_BYTES));
         Deserializer::from_reader(text).into_iter().map_while(Result::ok)
     })
@@ -22,6 +25,8 @@ pub fn entries(path: &Path) -> impl Iterator<Item = Value> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use serde_json::json;
 
     use super::*;

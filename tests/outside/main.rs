@@ -1,8 +1,8 @@
 //! Checks against programs and contracts that other people wrote. `.ci/run` installs them.
 
 mod act;
+mod agents;
 mod board;
-mod claude;
 mod contracts;
 mod emulate;
 mod factory_file;

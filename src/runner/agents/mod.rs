@@ -2,6 +2,7 @@
 //! of it; it starts nothing and touches no file.
 
 mod claude;
+mod codex;
 mod copilot;
 mod cost;
 mod cursor;
@@ -18,7 +19,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde_json::Value;
 
 pub use self::cost::Spent;
@@ -84,7 +85,8 @@ pub struct Invocation {
     pub files: Vec<(PathBuf, String)>,
     /// Where, inside the private folder, the program looks for skills.
     pub skills: Option<PathBuf>,
-    /// Where, inside the private folder, the program notes what it uses, as a series of JSON values.
+    /// Where, inside the private folder, the program notes what it uses, as a series of JSON values:
+    /// a file, or a folder of them.
     pub ledger: Option<PathBuf>,
     /// Whether the brief is its standard input.
     pub reads_brief: bool,
@@ -140,17 +142,11 @@ pub fn adapter(order: &Order) -> Result<Box<dyn Adapter>> {
     };
     Ok(match agent.cli {
         Cli::Claude => Box::new(claude::Claude::new(agent)),
-
-        Cli::Codex => bail!("this runner cannot start Codex"),
-
+        Cli::Codex => Box::new(codex::Codex::new(agent)),
         Cli::Gemini => Box::new(gemini::Gemini::new(agent)),
-
         Cli::Opencode => Box::new(opencode::Opencode::new(agent)),
-
         Cli::Copilot => Box::new(copilot::Copilot::new(agent)),
-
         Cli::Cursor => Box::new(cursor::Cursor::new(agent)),
-
         Cli::Custom => Box::new(custom::Custom {
             command: agent
                 .command

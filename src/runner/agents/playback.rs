@@ -1,5 +1,5 @@
-//! Plays output back to the adapters of Gemini CLI, Copilot CLI and Cursor. The first two's lines are
-//! shortened from runs of the real programs; Cursor's follow published samples.
+//! Plays output back to the adapters. The lines are shortened from runs of the real programs, or written
+//! in their shape; Cursor's follow published samples.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -51,6 +51,78 @@ fn ending(code: i32, written: Option<RunResult>) -> Ending {
 /// Of a run that wrote no result.
 fn fault(cli: &str, code: i32, output: &str) -> Option<Fault> {
     played(cli, output).0.conclude(ending(code, None)).err().unwrap().fault
+}
+
+#[test]
+fn claude_tells_a_bad_key_a_usage_limit_and_an_outage_apart() {
+    for (kind, status, message, expected) in [
+        ("authentication_failed", None, "Not logged in · Please run /login", Some(Fault::BadKey)),
+        ("billing_error", Some(400), "Credit balance is too low", Some(Fault::UsageLimit)),
+        ("rate_limit", None, "You've hit your limit · resets 5pm", Some(Fault::UsageLimit)),
+        ("rate_limit", Some(529), "API Error: Overloaded", Some(Fault::Outage)),
+        ("server_error", None, "API Error: Unable to connect to API", Some(Fault::Outage)),
+        ("invalid_request", Some(400), "Prompt is too long", None),
+    ] {
+        let answer = json!({ "type": "assistant", "error": kind, "message": { "id": "1" } });
+        let closing = json!({
+            "type": "result", "subtype": "success", "is_error": true, "api_error_status": status, "result": message,
+        });
+        assert_eq!(fault("claude", 1, &format!("{answer}\n{closing}")), expected, "{message}");
+    }
+}
+
+#[test]
+fn codex_tells_a_bad_key_a_usage_limit_and_an_outage_apart() {
+    for (message, expected) in [
+        ("unexpected status 401 Unauthorized: No., url: http://127.0.0.1:503", Some(Fault::BadKey)),
+        ("Your access token could not be refreshed. Please sign in again.", Some(Fault::BadKey)),
+        ("exceeded retry limit, last status: 429 Too Many Requests", Some(Fault::UsageLimit)),
+        ("You've hit your usage limit. Try again at 5:00 PM.", Some(Fault::UsageLimit)),
+        ("We’re currently experiencing high demand", Some(Fault::Outage)),
+        ("unexpected status 404 Not Found: the model is unavailable", None),
+    ] {
+        let event = json!({ "type": "turn.failed", "error": { "message": message } });
+        assert_eq!(fault("codex", 1, &event.to_string()), expected, "{message}");
+    }
+    let recovered = r#"{"type":"error","message":"Reconnecting... 1/5 (unexpected status 503)"}"#;
+    assert_eq!(fault("codex", 0, recovered), None);
+}
+
+#[test]
+fn claude_and_codex_name_a_denied_tool() {
+    let claude =
+        r#"{"type":"result","is_error":false,"permission_denials":[{"tool_name":"Edit"}]}"#;
+    let codex =
+        r#"{"type":"item.completed","item":{"type":"command_execution","status":"declined"}}"#;
+    assert_eq!(fault("claude", 0, claude), Some(Fault::DeniedTool));
+    assert_eq!(fault("codex", 0, codex), Some(Fault::DeniedTool));
+}
+
+#[test]
+fn a_stopped_claude_has_counted_each_answer_once_and_its_cost_is_unknown_without_prices() {
+    let usage = json!({ "input_tokens": 100, "cache_read_input_tokens": 900, "output_tokens": 20 });
+    let answer = |id| json!({ "type": "assistant", "message": { "id": id, "usage": usage } });
+    let output = ["a", "a", "b"].map(|id| answer(id).to_string()).join("\n");
+    let (spent, mut order) = (played("claude", &output).0.spent().unwrap(), order("claude"));
+    let usage = spent.clone().priced(&order);
+    assert_eq!((usage.input_tokens, usage.turns, usage.usd), (Some(2000), Some(2), None));
+
+    let OrderedWorker::Agent(agent) = &mut order.worker else { unreachable!() };
+    agent.prices =
+        Some(crate::config::Prices { input: 1000.0, cached: Some(100.0), output: 5000.0 });
+    assert_eq!(spent.clone().priced(&order).usd, Some(0.58));
+    assert_eq!(Spent { usd: Some(2.0), ..spent }.priced(&order).usd, Some(2.0));
+    assert_eq!(Spent::default().priced(&order).usd, None);
+}
+
+#[test]
+fn codex_signs_in_with_a_subscriptions_file_only_when_it_has_no_key() {
+    let login = ("CODEX_AUTH_JSON", r#"{"tokens":{"refresh_token":"scripted"}}"#);
+    assert_eq!(file(&invocation("codex", &[login], 1.0), "auth.json"), Some(login.1));
+    let call = invocation("codex", &[login, ("OPENAI_API_KEY", "key"), ("DOCS_KEY", "a\"b")], 1.0);
+    assert_eq!(file(&call, "auth.json"), None);
+    assert!(call.variables.contains(&("CODEX_API_KEY".into(), "key".into())));
+    assert!(file(&call, "config.toml").unwrap().contains(r#"Key = 'a"b'"#));
 }
 
 #[test]

@@ -45,6 +45,11 @@ fn not_isolated(factory: &str) -> String {
 impl Live {
     /// `HOLD` in the factory becomes a script that waits for `release`. The App is not running yet.
     pub async fn new(factory: &str) -> Self {
+        Self::new_with(factory, &[]).await
+    }
+
+    async fn new_with(factory: &str, secrets: &[(&str, &str)]) -> Self {
+        let secrets = secrets.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let folder = TempDir::new().unwrap();
         let hold = format!(
             "echo >> {0}/started; until test -e {0}/go; do sleep 0.05; done",
@@ -53,8 +58,7 @@ impl Live {
         let shop = Shop::on(Clock::System, &not_isolated(&factory.replace("HOLD", &hold)));
         let tasks = vec![shop.sandbox.listen(0).await.unwrap()];
         let runners =
-            Runners::start(&shop.sandbox, Path::new(BINARY), Default::default(), folder.path())
-                .unwrap();
+            Runners::start(&shop.sandbox, Path::new(BINARY), secrets, folder.path()).unwrap();
         let address =
             std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         Self { shop, folder, address, serve: None, _runners: runners, tasks }
@@ -62,7 +66,12 @@ impl Live {
 
     /// The App takes webhooks, and sweeps too rarely to matter.
     pub async fn open(factory: &str) -> Self {
-        let mut live = Self::new(factory).await;
+        Self::open_with(factory, &[]).await
+    }
+
+    /// With these Actions secrets.
+    pub async fn open_with(factory: &str, secrets: &[(&str, &str)]) -> Self {
+        let mut live = Self::new_with(factory, secrets).await;
         let webhooks = live
             .sandbox
             .send_webhooks(Sink::Url(format!("http://{}/webhook", live.address)), SECRET);
