@@ -1,5 +1,6 @@
 //! The command line: one thin file per command.
 
+mod brief;
 mod check;
 mod connection;
 #[cfg(feature = "sandbox")]
@@ -34,6 +35,8 @@ enum Command {
     Tick(tick::Args),
     /// Say what a card is doing or waiting for, and what would unstick it
     Why(why::Args),
+    /// Print the brief that a worker would get for a card
+    Brief(brief::Args),
     /// Run one step of a station's job; the action calls this
     Job(job::Args),
     /// Test a worker's result
@@ -54,6 +57,7 @@ pub fn main() -> ExitCode {
         Command::Tick(args) => block_on(tick::run(args)),
         Command::Why(args) => block_on(why::run(args)),
         Command::Result(args) => result::run(args),
+        Command::Brief(args) => block_on(brief::run(args)),
         Command::Job(args) => block_on(job::run(args)),
         #[cfg(feature = "sandbox")]
         Command::Demo(args) => block_on(demo::run(args)),
@@ -71,6 +75,11 @@ pub fn main() -> ExitCode {
 /// Runs a command that waits on the network or on processes.
 fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     tokio::runtime::Runtime::new()?.block_on(command)
+}
+
+/// Text from a card, without the characters that would steer a terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
 }
 
 /// Logs to standard error. `BELTLINE_LOG` overrides the level.

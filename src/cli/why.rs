@@ -51,8 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         return Ok(());
     }
     for finding in findings {
-        let reason: String =
-            finding.reason.chars().filter(|c| *c == '\n' || !c.is_control()).collect();
+        let reason = super::printable(&finding.reason);
         match (finding.issue, finding.kind) {
             (None, _) => println!("\n{reason}"),
             (_, FindingKind::Write) => println!(

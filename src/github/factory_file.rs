@@ -26,13 +26,18 @@ impl FactoryFile {
 
 impl Repo {
     pub async fn factory_file(&self) -> Result<Option<FactoryFile>> {
+        self.file(crate::config::FILE).await
+    }
+
+    /// Any file of the default branch.
+    pub async fn file(&self, path: &str) -> Result<Option<FactoryFile>> {
         #[derive(Deserialize)]
         struct Repository {
             file: Option<FactoryFile>,
         }
-        let variables = json!({ "repository": self.id });
+        let variables = json!({ "repository": self.id, "file": format!("HEAD:{path}") });
         let answer: Node<Repository> =
-            self.client.graphql(include_str!("graphql/factory.graphql"), variables).await?;
+            self.client.graphql(include_str!("graphql/file.graphql"), variables).await?;
         Ok(answer.node.and_then(|repository| repository.file))
     }
 

@@ -5,6 +5,7 @@ mod bounds;
 mod discovery;
 mod for_real;
 mod limits;
+mod previews;
 mod requests;
 mod results;
 mod runs;

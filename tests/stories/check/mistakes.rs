@@ -176,3 +176,40 @@ fn a_factory_past_a_limit_of_size_is_refused_and_one_at_the_limit_is_checked() {
     let slips = line(&format!("- {{ column: A, run: a, reads: [{}] }}", list("x", 10_000)));
     assert_eq!(problems(&slips).len(), 100);
 }
+
+#[test]
+fn an_agent_or_a_tool_that_could_not_start_is_found() {
+    let with = |top: &str, agent: &str| {
+        format!(
+            "{top}\nagents: {{ dev: {{ {agent} }} }}\n{}",
+            line("- { column: Build, agent: dev }")
+        )
+    };
+    let cases = [
+        ("", "cli: codex, version: latest", "`latest` is not a version"),
+        ("", "cli: cursor, version: 1.2.3", "does not install"),
+        ("", "cli: codex, base-url: 'localhost:11434'", "is not an address"),
+        ("", "cli: codex, prices: { input: -1, output: 2 }", "a price is between"),
+        ("", "cli: claude, mcp: [playwrite]", "did you mean `playwright`?"),
+        ("", "cli: claude, skills: [../up]", "is not a folder in"),
+        ("", "cli: claude, setup: ../up.sh", "is not a file inside"),
+        (
+            "mcp: { db: { command: db, url: 'https://db.invalid' } }",
+            "cli: claude",
+            "either a program",
+        ),
+        (
+            "mcp: { db: { command: db, env: { KEY: '${DB_KEY}' } } }",
+            "cli: claude",
+            "secrets: [DB_KEY]",
+        ),
+        ("mcp: { db: { command: db, secrets: [GITHUB_TOKEN] } }", "cli: claude", "is reserved"),
+    ];
+    for (top, agent, expected) in cases {
+        assert_only(&with(top, agent), expected);
+    }
+    assert_each(&[("run: a, mcp: [sentry]", "`mcp` does nothing without `agent`")]);
+    let sound = with("", "cli: claude, version: 2.1.0-rc.1, setup: tools.sh, skills: [style]");
+    let missing = Factory::parse_with_files(&sound, |path| path == "tools.sh").unwrap_err();
+    assert!(missing.to_string().contains("skills/style/SKILL.md"), "{missing}");
+}
