@@ -17,7 +17,8 @@ use beltline::{server, templates};
 use serde_json::json;
 use tokio::process::Command;
 
-use crate::model::{self, Model, Turn};
+use crate::agents::{Claude, Program};
+use crate::model::{self, Model};
 use crate::tools::{self, Home};
 
 const SETUP: &str = r#"
@@ -160,9 +161,11 @@ async fn until<T>(sandbox: &Sandbox, what: &str, look: impl FnMut(&World) -> Opt
 
 #[tokio::test(flavor = "multi_thread")]
 async fn act_and_claude_code_take_a_dragged_card_to_a_commit_and_a_pull_request() {
-    let script =
-        [Turn::bash("cp prepared.txt greeting.txt"), Turn::report("pass", "Added the greeting.")];
-    let model = Model::start(script).await;
+    let script = [
+        Claude::shell("cp prepared.txt greeting.txt"),
+        Claude::report(json!({ "outcome": "pass", "report": "Added the greeting." })),
+    ];
+    let model = Model::start(Claude::answer, script).await;
     let sandbox = Sandbox::new(Clock::System, AppKey::shared()).unwrap();
     let _server = sandbox.listen(0).await.unwrap();
     let (repo, card) = {

@@ -175,6 +175,12 @@ impl World {
         Ok(())
     }
 
+    pub fn set_visibility(&mut self, repo: RepoId, visibility: Visibility) -> Result<()> {
+        find_mut(&mut self.state.repos, repo)?.private = visibility == Visibility::Private;
+        self.changed();
+        Ok(())
+    }
+
     pub fn set_archived(&mut self, repo: RepoId, archived: bool) -> Result<()> {
         find_mut(&mut self.state.repos, repo)?.archived = archived;
         self.changed();

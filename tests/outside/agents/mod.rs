@@ -6,9 +6,10 @@ pub mod job;
 
 use axum::response::Response;
 use beltline::card::{Fault, Marker, Outcome};
-use beltline::sandbox::world::{ADMIN, IssueId, TreeChange, WRITER};
+use beltline::sandbox::world::{ADMIN, IssueId, TreeChange, Visibility, WRITER};
 use serde_json::{Value, json};
 
+pub use self::claude::Claude;
 use crate::model::{INPUT_TOKENS, KEY, Model, OUTPUT_TOKENS, Request, Turn};
 use crate::shop::line;
 use crate::shop::live::Live;
@@ -101,7 +102,7 @@ pub async fn work<P: Program>(key: &str, station: Value, turns: Vec<Turn>) -> Wo
         TreeChange::file(".github/beltline/skills/house-greeting/SKILL.md", skill),
     ];
     shop.world().commit_files(ADMIN, shop.repo, "main", "Add tools", &files).unwrap();
-    shop.world().repos.get_mut(&shop.repo).unwrap().private = true;
+    shop.world().set_visibility(shop.repo, Visibility::Private).unwrap();
     let card = shop.file_card(WRITER, "Add a greeting");
     shop.drop_in(card, "Build");
     let ended = || shop.records(card).into_iter().find(|(record, _)| record.outcome.is_some());
