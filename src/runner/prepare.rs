@@ -27,7 +27,6 @@ async fn make_ready(job: &Job) -> Result<(), Failure> {
 
     let card = brief::quote(&order, &job.issue(&order)?, &job.card_files()).await?;
     trusted::keep_factory(&workspace, &job.directory.join("factory"))?;
-    super::skills::set_aside(job, &order, &workspace)?;
     checkout::check_out(&workspace, &order)?;
     let conflicts = order.merge.as_ref().map(|_| checkout::conflicts(&workspace)).transpose()?;
     let conflicts = conflicts

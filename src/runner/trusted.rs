@@ -24,7 +24,7 @@ pub fn keep_factory(workspace: &Path, to: &Path) -> Result<()> {
 
 /// A link becomes what it leads to, which the card's commit could otherwise replace. One that leads
 /// nowhere, or out of the repository, is left out.
-fn copy(workspace: &Path, from: &Path, to: &Path, depth: usize) -> Result<()> {
+pub fn copy(workspace: &Path, from: &Path, to: &Path, depth: usize) -> Result<()> {
     ensure!(depth <= MAX_DEPTH, "{} is nested too deeply; is a link in a loop?", from.display());
     let Some(real) = fs::canonicalize(from).ok().filter(|real| real.starts_with(workspace)) else {
         return Ok(());

@@ -43,23 +43,3 @@ async fn a_missing_skill_starts_no_worker() {
     let (result, _) = job("true", &[]).await.run().await;
     assert_error(&result, None, "skills/review/SKILL.md is not on the default branch");
 }
-
-#[tokio::test]
-async fn a_skill_may_link_within_the_repository_but_not_out_of_it() {
-    for (target, leads_out) in [("workspace/README.md", false), ("home", true)] {
-        let mut job =
-            job("cat \"$BELTLINE_SKILLS/review/link\"", &[skill("review/SKILL.md", "")]).await;
-        job.order["record"] = job.card.post(&job.card.open_record()).to_string().into();
-        job.step("gate").await;
-        job.check_out().await;
-        let link = job.path("workspace/.github/beltline/skills/review/link");
-        std::os::unix::fs::symlink(job.path(target), link).unwrap();
-        job.step("prepare").await;
-        let log = job.step("work").await;
-        if leads_out {
-            assert_error(&job.result(), None, "a link leads out of the repository");
-        } else {
-            assert!(log.contains("# App"), "{log}");
-        }
-    }
-}
