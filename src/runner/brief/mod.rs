@@ -14,7 +14,7 @@ use super::agents;
 use super::form::Form;
 use super::verify::TRIES;
 use crate::card::{Order, OrderedWorker, fenced};
-use crate::config::{Expect, Globs};
+use crate::config::{Cli, Expect, Globs};
 use crate::github::IssueReader;
 
 const NO_INSTRUCTIONS: &str = "Do what the issue asks.";
@@ -83,6 +83,7 @@ impl Brief<'_> {
         parts.extend(self.merge());
         parts.extend(["## What you may change".into(), self.scope()]);
         parts.extend(self.verification());
+        parts.extend(self.tools());
         parts
             .extend(["## How to report", agents::adapter(self.order)?.reporting()].map(Into::into));
         parts.push(Form::of(self.order).text());
@@ -128,6 +129,23 @@ impl Brief<'_> {
                 commands.collect::<String>()
             )
         })
+    }
+
+    /// Other programs tell their model of its skills themselves.
+    fn tools(&self) -> Vec<String> {
+        let Order { worker, skills, attach, mcp, .. } = self.order;
+        let is_custom = matches!(worker, OrderedWorker::Agent(agent) if agent.cli == Cli::Custom);
+        let skills = (is_custom && !skills.is_empty()).then(|| {
+            format!("## Skills\n\nRead `SKILL.md` in these folders of `$BELTLINE_SKILLS`: {}.", quoted(skills))
+        });
+        let browser = if mcp.contains_key("playwright") { " Playwright's screenshots go there by themselves." } else { "" };
+        let attachments = attach.then(|| {
+            format!(
+                "## Attachments\n\nFiles that you leave in the folder `$BELTLINE_ATTACH` are shown with your report: up \
+                 to 20, of 10 MiB each.{browser} Place an image in the report with `![what it shows](name.png)`."
+            )
+        });
+        skills.into_iter().chain(attachments).collect()
     }
 
     fn scope(&self) -> String {

@@ -24,7 +24,7 @@ async fn a_worker_gets_the_named_skills_whole_as_the_default_branch_has_them() {
         skill("review/stale.md", "the card's file\n"),
         skill("other/SKILL.md", "not named\n"),
     ];
-    let mut job = job("grep -r . \"$BELTLINE_SKILLS\"", &files).await;
+    let mut job = job("grep BELTLINE_SKILLS; grep -r . \"$BELTLINE_SKILLS\"", &files).await;
     let newer = [
         skill("review/SKILL.md", "trusted text\n"),
         skill("review/stale.md", ""),
@@ -32,6 +32,7 @@ async fn a_worker_gets_the_named_skills_whole_as_the_default_branch_has_them() {
     ];
     job.card.sandbox.world().commit_files(WRITER, job.card.repo, "main", "Edit", &newer).unwrap();
     let (result, log) = job.run().await;
+    assert!(log.contains("folders of `$BELTLINE_SKILLS`: `review`"), "{log}");
     assert!(log.contains("review/SKILL.md:trusted text"), "{log}");
     assert!(log.contains("review/notes/more.md:trusted notes"), "{log}");
     assert!(!log.contains("the card's") && !log.contains("not named"), "{log}");
