@@ -34,7 +34,8 @@ pub async fn run(job: &Job, name: &str, launcher: &mut Launcher<'_>) -> Result<(
     program.arguments.push(script.to_string_lossy().into());
     program.set("BELTLINE_ENV", &exports);
     if let OrderedWorker::Agent(agent) = &launcher.order.worker {
-        let credentials = agent.cli.credentials_for(agent.model.as_deref(), agent.base_url.is_some());
+        let credentials =
+            agent.cli.credentials_for(agent.model.as_deref(), agent.base_url.is_some());
         program.variables.retain(|name, _| !credentials.iter().any(|secret| name == secret));
     }
     log::show(&format!("Setting up with {name}"));

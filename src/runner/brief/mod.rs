@@ -136,9 +136,16 @@ impl Brief<'_> {
         let Order { worker, skills, attach, mcp, .. } = self.order;
         let is_custom = matches!(worker, OrderedWorker::Agent(agent) if agent.cli == Cli::Custom);
         let skills = (is_custom && !skills.is_empty()).then(|| {
-            format!("## Skills\n\nRead `SKILL.md` in these folders of `$BELTLINE_SKILLS`: {}.", quoted(skills))
+            format!(
+                "## Skills\n\nRead `SKILL.md` in these folders of `$BELTLINE_SKILLS`: {}.",
+                quoted(skills)
+            )
         });
-        let browser = if mcp.contains_key("playwright") { " Playwright's screenshots go there by themselves." } else { "" };
+        let browser = if mcp.contains_key("playwright") {
+            " Playwright's screenshots go there by themselves."
+        } else {
+            ""
+        };
         let attachments = attach.then(|| {
             format!(
                 "## Attachments\n\nFiles that you leave in the folder `$BELTLINE_ATTACH` are shown with your report: up \

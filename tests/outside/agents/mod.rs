@@ -34,9 +34,13 @@ macro_rules! suite {
     };
 }
 
+mod chat;
 mod claude;
 
 mod codex;
+
+mod opencode;
+mod playwright;
 
 /// The path of a small MCP server.
 const LORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/agents/lore.mjs");
@@ -74,6 +78,16 @@ pub struct Worked {
 
 /// Runs the program, isolated, at a station that has the keys in `station` too.
 pub async fn work<P: Program>(key: &str, station: Value, turns: Vec<Turn>) -> Worked {
+    work_on::<P>(&[], key, station, turns).await
+}
+
+/// As `work`, with `more` files on the default branch.
+pub async fn work_on<P: Program>(
+    more: &[TreeChange],
+    key: &str,
+    station: Value,
+    turns: Vec<Turn>,
+) -> Worked {
     // Fails here if the program is missing, before the runner would install it.
     tools::program(P::CLI);
     let model = Model::start(P::answer, turns).await;
@@ -101,7 +115,9 @@ pub async fn work<P: Program>(key: &str, station: Value, turns: Vec<Turn>) -> Wo
         TreeChange::file("lore.mjs", include_str!("lore.mjs")),
         TreeChange::file(".github/beltline/skills/house-greeting/SKILL.md", skill),
     ];
-    shop.world().commit_files(ADMIN, shop.repo, "main", "Add tools", &files).unwrap();
+    shop.world()
+        .commit_files(ADMIN, shop.repo, "main", "Add tools", &[&files, more].concat())
+        .unwrap();
     shop.world().set_visibility(shop.repo, Visibility::Private).unwrap();
     let card = shop.file_card(WRITER, "Add a greeting");
     shop.drop_in(card, "Build");

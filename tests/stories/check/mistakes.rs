@@ -215,13 +215,19 @@ fn an_agent_or_a_tool_that_could_not_start_is_found() {
 }
 
 fn with_agent(keys: &str) -> String {
-    format!("agents: {{ dev: {{ {keys} }} }}\n{}", line("- { column: Build, agent: dev, pass: Done }"))
+    format!(
+        "agents: {{ dev: {{ {keys} }} }}\n{}",
+        line("- { column: Build, agent: dev, pass: Done }")
+    )
 }
 
 #[test]
 fn opencode_needs_a_model_and_gets_only_that_models_key() {
     assert_only(&with_agent("cli: opencode"), "opencode needs a model and its provider");
-    assert_only(&with_agent("cli: opencode, model: gpt-5"), "opencode needs a model and its provider");
+    assert_only(
+        &with_agent("cli: opencode, model: gpt-5"),
+        "opencode needs a model and its provider",
+    );
     for (keys, secrets) in [
         ("model: openrouter/openai/gpt-5", &["OPENCODE_AUTH_CONTENT", "OPENROUTER_API_KEY"][..]),
         ("model: github-copilot/gpt-5", &["OPENCODE_AUTH_CONTENT"]),
@@ -235,7 +241,8 @@ fn opencode_needs_a_model_and_gets_only_that_models_key() {
 #[test]
 fn a_known_mcp_server_brings_its_secret_unless_the_factory_defines_that_name() {
     let known = with_agent("cli: custom, command: a, mcp: [context7, playwright, sentry]");
-    let own = format!("mcp: {{ sentry: {{ command: own, args: ['${{BELTLINE_ATTACH}}'] }} }}\n{known}");
+    let own =
+        format!("mcp: {{ sentry: {{ command: own, args: ['${{BELTLINE_ATTACH}}'] }} }}\n{known}");
     let secrets = |factory: &str| Vec::from_iter(Factory::parse(factory).unwrap().secrets());
     assert_eq!(secrets(&known), ["CONTEXT7_API_KEY", "SENTRY_ACCESS_TOKEN"]);
     assert_eq!(secrets(&own), ["CONTEXT7_API_KEY"]);
