@@ -20,7 +20,7 @@ use super::log;
 use crate::card::{Fault, fenced};
 
 /// The folders in the job's own that a program may write to. It can read the others.
-const WRITABLE: [&str; 3] = ["attach", "tools", "worker"];
+const WRITABLE: [&str; 2] = ["tools", "worker"];
 
 const OPTIONS: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-cgroup-try \
     --cap-drop ALL --new-session --die-with-parent --proc /proc --dev /dev --clearenv";
