@@ -12,6 +12,9 @@ pub struct Args {
     /// Who does the work
     #[arg(long, value_enum, default_value = "scripted")]
     agent: Agent,
+    /// Give a real agent `isolate: false`, for a machine without bubblewrap. It can then reach all that you can
+    #[arg(long)]
+    no_isolate: bool,
     /// Drag and merge without a person, and exit once the board settles
     #[arg(long)]
     headless: bool,
@@ -38,7 +41,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Worker::Scripted { pause: if args.headless { 0 } else { 1 } },
             "The worker is scripted, not a model; its edits and tests are real. `--agent claude` uses a model.",
         ),
-        Agent::Claude => (Worker::Claude, "Claude Code does the work, at your account's cost."),
+        Agent::Claude => (
+            Worker::Claude { isolate: !args.no_isolate },
+            "Claude Code does the work, at your account's cost.",
+        ),
     };
     let sample = Sample::new(&args.template, worker)?;
     let interruption = rehearsal::interruption()?;

@@ -20,7 +20,9 @@ pub enum Worker {
     Scripted {
         pause: u32,
     },
-    Claude,
+    Claude {
+        isolate: bool,
+    },
 }
 
 pub struct Sample {
@@ -67,7 +69,9 @@ impl Source for Sample {
             Worker::Scripted { .. } => {
                 "The worker is scripted, not a model, but it really edits and tests a small repository."
             }
-            Worker::Claude => "Claude Code does the work on this machine, at your account's cost.",
+            Worker::Claude { .. } => {
+                "Claude Code does the work on this machine, at your account's cost."
+            }
         };
         format!("**Drag a card to {column}**, then click it to follow the job. {worker}")
     }
@@ -114,8 +118,11 @@ fn with_worker(text: &str, worker: Worker) -> anyhow::Result<String> {
     let agents = factory.get_mut("agents").and_then(Value::as_object_mut);
     for agent in agents.into_iter().flat_map(|agents| agents.values_mut()) {
         let mut played = match worker {
-            Worker::Claude if agent["cli"] == "claude" => continue,
-            Worker::Claude => json!({ "cli": "claude" }),
+            Worker::Claude { isolate } if agent["cli"] == "claude" => {
+                agent["isolate"] = isolate.into();
+                continue;
+            }
+            Worker::Claude { isolate } => json!({ "cli": "claude", "isolate": isolate }),
             Worker::Scripted { pause } => {
                 // The script is the demo's own, and the demo must run without bubblewrap.
                 let command = format!("sh {SCRIPTED}/worker.sh {pause}");

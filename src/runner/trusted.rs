@@ -64,17 +64,18 @@ pub fn restore_configuration(workspace: &Path, default: &str, order: &Order) -> 
     let (mut restored, mut overlooked, mut excluded) = (Vec::new(), Vec::new(), Vec::new());
     for &[status, path] in differing {
         let file = workspace.join(OsStr::from_bytes(path));
-        if status == b"D" {
-            excluded.extend(pattern(path));
-        } else if file.is_symlink() || file.is_file() {
+        if status != b"D" && (file.is_symlink() || file.is_file()) {
             fs::remove_file(file)?;
         }
         if in_default.contains(path) {
             restored.extend([path, b"\0"].concat());
         }
         // Git overlooks the worker's edits too, and those to a file that it may commit are wanted.
-        if !matches!(status, b"D" | b"U") && (order.merge.is_some() || !may_commit(order, path)) {
-            overlooked.extend([path, b"\0"].concat());
+        match status {
+            _ if order.merge.is_none() && may_commit(order, path) => {}
+            b"U" => {}
+            b"D" => excluded.extend(pattern(path)),
+            _ => overlooked.extend([path, b"\0"].concat()),
         }
     }
     if !restored.is_empty() {

@@ -30,7 +30,8 @@ runs:
     - run: echo hello > prepared.txt
       shell: bash
 "#;
-/// Stands for actions/upload-artifact, which needs GitHub's artifact service.
+/// Stands for actions/upload-artifact, which needs GitHub's artifact service. As a later
+/// step, it must find nothing of the worker's in the workspace.
 const UPLOAD: &str = r#"
 name: Upload
 description: Copies the files to where the test looks for them
@@ -38,6 +39,8 @@ inputs: { name: {}, path: {} }
 runs:
   using: composite
   steps:
+    - run: test -z "$(ls -A "$GITHUB_WORKSPACE")"
+      shell: bash
     - run: cp -R "${{ inputs.path }}" "$UPLOADS/${{ inputs.name }}"
       shell: bash
 "#;

@@ -1,8 +1,5 @@
 //! Workers under the real bubblewrap. Everything that they reach for was set up by the test.
 
-#[path = "../stories/runner/job.rs"]
-mod job;
-
 use std::collections::BTreeSet;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -16,7 +13,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use self::job::Job;
+use crate::agents::job::Job;
 use crate::tools;
 
 const ROLES: [&str; 3] = ["setup", "worker", "verify"];
@@ -247,4 +244,26 @@ async fn the_peak_memory_counts_an_isolated_workers_children() {
     let hold = "node -e 'b = Buffer.alloc(300 << 20, 1); setTimeout(() => b, 3000)' & wait";
     let (result, _) = script(hold, &[]).await.run().await;
     assert!((300..600).contains(&result.usage.unwrap().peak_mib.unwrap()));
+}
+
+#[tokio::test]
+async fn a_runner_that_is_installed_in_a_system_folder_is_hidden() {
+    const PLACE: &str = "/usr/local/src";
+    // `.runner` is what marks a folder as a runner's.
+    for (marker, outcome) in [(".runner", Reported::Fail), ("other", Reported::Pass)] {
+        let job = script(&format!("grep login {PLACE}/.credentials"), &[]).await;
+        put(&job, marker, "");
+        put(&job, ".credentials", "login");
+        job.check_out().await;
+        job.step("prepare").await;
+        // Only this command sees the test's folder in that place.
+        let mut work = Command::new(tools::program("bwrap"));
+        work.args(["--dev-bind", "/", "/", "--bind"]).arg(job.path("")).arg(PLACE);
+        work.args([env!("CARGO_BIN_EXE_beltline"), "job", "work"]).env_clear().envs(&job.variables);
+        work.env("BELTLINE_ORDER", job.order.to_string());
+        work.env("RUNNER_TEMP", format!("{PLACE}/temp"));
+        work.env("GITHUB_WORKSPACE", format!("{PLACE}/workspace"));
+        assert!(work.output().await.unwrap().status.success());
+        assert_eq!(job.result().outcome, outcome, "{}", job.result().report);
+    }
 }

@@ -266,7 +266,7 @@ async fn a_missing_or_broken_factory_file_is_named_and_no_env_file_appears() {
     let broken = TWO_BOARDS.replace("pass: Built", "pass: Bilt");
     for (path, text, cause) in [
         ("README.md", "Shop", "has no .github/beltline.yml"),
-        (".github/beltline.yml", broken.as_str(), ".github/beltline.yml:7"),
+        (".github/beltline.yml", broken.as_str(), ".github/beltline.yml:8"),
     ] {
         let desk = Desk::with_commit(path, text).await;
         let error = desk.refusal(&args).await;

@@ -52,6 +52,8 @@ impl<'a> Store<'a> {
         let copy = folder.path().join("index");
         fs::copy(&index, &copy)?;
         File::options().write(true).open(copy)?.set_modified(fs::metadata(index)?.modified()?)?;
+        // Names the agents' configuration that only the default branch has. It may well be missing.
+        let _ = fs::copy(workspace.join(".git/info/exclude"), folder.path().join("exclude"));
         Ok(Self { workspace, head, folder })
     }
 
@@ -175,6 +177,7 @@ impl Session<'_> {
         git.env("GIT_OBJECT_DIRECTORY", folder.path().join("objects"))
             .env("GIT_INDEX_FILE", folder.path().join(self.index));
         git.args(["-c", "core.looseCompression=0"]);
+        git.arg("-c").arg(format!("core.excludesFile={}", folder.path().join("exclude").display()));
         git
     }
 

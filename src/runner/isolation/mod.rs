@@ -147,8 +147,8 @@ impl Isolation {
         Ok(command)
     }
 
-    /// Bubblewrap makes a mount's place while it still sees the whole machine, and before 0.12 it
-    /// follows a link that an earlier program put on the way there.
+    /// Bubblewrap makes a mount's place while it still sees the whole machine, and could
+    /// follow a link that an earlier program put on the way there.
     fn check_way_to(&self, path: &Path) -> Result<()> {
         let around = self.view.0.iter().enumerate();
         let mut around = around.filter(|(_, (outer, _))| path.starts_with(outer) && path != *outer);
