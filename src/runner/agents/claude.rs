@@ -35,14 +35,16 @@ pub struct Claude {
     answers: BTreeMap<String, Value>,
     /// The kind of the API error in the latest message.
     error: String,
+    /// The MCP servers that did not start. Claude Code goes on without them.
+    missing: Vec<String>,
     /// The closing `result` event, or null.
     closing: Value,
 }
 
 impl Claude {
     pub fn new(agent: OrderedAgent) -> Self {
-        let (answers, error) = Default::default();
-        Self { agent, model: None, answers, error, closing: Value::Null }
+        let (answers, error, missing) = Default::default();
+        Self { agent, model: None, answers, error, missing, closing: Value::Null }
     }
 }
 
@@ -77,6 +79,8 @@ impl Adapter for Claude {
         }
         if let Some(address) = &self.agent.base_url {
             call.set("ANTHROPIC_BASE_URL", address);
+            // Only Anthropic's API can hold tools back until the model searches for them.
+            call.set("ENABLE_TOOL_SEARCH", "false");
             // A local model needs no key, but Claude Code does not start without one.
             if Cli::Claude.credentials().iter().all(|name| start.secret(name).is_none()) {
                 call.set("ANTHROPIC_AUTH_TOKEN", "none");
@@ -90,9 +94,10 @@ impl Adapter for Claude {
         match event["type"].as_str() {
             Some("system") if event["subtype"] == "init" => {
                 self.model = event["model"].as_str().map(str::to_owned);
-                for server in items(&event["mcp_servers"]) {
-                    log.line(&format!("MCP server {}: {}", server["name"], server["status"]));
-                }
+                let failed = items(&event["mcp_servers"]).filter(|server| {
+                    matches!(server["status"].as_str(), Some("failed" | "needs-auth"))
+                });
+                self.missing = failed.filter_map(|it| Some(it["name"].as_str()?.into())).collect();
             }
             Some("system") if event["subtype"] == "api_retry" => {
                 log.line(&format!("Trying again after {}", event["error"]))
@@ -121,7 +126,7 @@ impl Adapter for Claude {
 
     fn conclude(&mut self, ending: Ending) -> Result<RunResult, Failure> {
         let closing = &self.closing;
-        let verdict = match &closing["structured_output"] {
+        let mut verdict = match &closing["structured_output"] {
             Value::Null if closing["is_error"] == true => {
                 let said = closing["result"].as_str().or(closing["errors"][0].as_str());
                 let message = format!("{} {}", self.error, said.unwrap_or_default());
@@ -130,6 +135,12 @@ impl Adapter for Claude {
             Value::Null => ending.result(),
             output => verdict::from_json(output.clone()),
         };
+        if !self.missing.is_empty() {
+            let (Ok(RunResult { report: text, .. }) | Err(Failure { why: text, .. })) =
+                &mut verdict;
+            let names = self.missing.join(", ");
+            *text += &format!("\n\nClaude Code worked without these MCP servers: {names}.");
+        }
         let denied = items(&closing["permission_denials"]);
         refusal::after_denials(verdict, denied.filter_map(|denial| denial["tool_name"].as_str()))
     }

@@ -5,7 +5,7 @@ use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::{Adapter, Ending, Invocation, Package, Spent, Start, items, refusal, tool_call};
-use crate::card::{OrderedAgent, RunResult};
+use crate::card::{OrderedAgent, RunResult, fenced};
 use crate::config::Cli;
 use crate::runner::failure::Failure;
 use crate::runner::form::Form;
@@ -26,13 +26,15 @@ pub struct Codex {
     last_message: String,
     /// Why the turn failed.
     error: Option<String>,
+    /// Why it could not start a turn, which it says in plain text.
+    unstarted: Option<String>,
     denied: Vec<&'static str>,
 }
 
 impl Codex {
     pub fn new(agent: OrderedAgent) -> Self {
-        let (closing, tallied, last_message, error, denied) = Default::default();
-        Self { agent, closing, tallied, last_message, error, denied }
+        let (closing, tallied, last_message, error, unstarted, denied) = Default::default();
+        Self { agent, closing, tallied, last_message, error, unstarted, denied }
     }
 
     fn item(&mut self, item: &Value, is_done: bool, log: &mut Log) {
@@ -125,7 +127,13 @@ impl Adapter for Codex {
     }
 
     fn read(&mut self, line: &str, log: &mut Log) {
-        let Ok(event) = serde_json::from_str::<Value>(line) else { return log.line(line) };
+        let Ok(event) = serde_json::from_str::<Value>(line) else {
+            if let Some(why) = line.strip_prefix("Error") {
+                self.unstarted =
+                    Some(why.trim_start_matches([':', ' ']).chars().take(1000).collect());
+            }
+            return log.line(line);
+        };
         match event["type"].as_str() {
             Some("item.started") => self.item(&event["item"], false, log),
             Some("item.completed") => self.item(&event["item"], true, log),
@@ -149,6 +157,9 @@ impl Adapter for Codex {
     }
 
     fn conclude(&mut self, ending: Ending) -> Result<RunResult, Failure> {
+        if let Some(why) = self.unstarted.as_ref().filter(|_| self.tallied.model.is_none()) {
+            return Err(Failure::new(None, format!("Codex did not start:\n\n{}", fenced(why))));
+        }
         // A local model may fence its answer, whatever the schema.
         let answer = self.last_message.trim().trim_start_matches("```json").trim_matches('`');
         let verdict = match (&self.error, serde_json::from_str(answer)) {

@@ -1,5 +1,8 @@
 //! Claude Code, and Anthropic's Messages API for it to talk to.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use beltline::card::{Fault, Reported};
@@ -76,7 +79,7 @@ fn pass() -> Turn {
     Claude::report(json!({ "outcome": "pass", "report": "Done." }))
 }
 
-/// A job that is not isolated, with no `prices`, and with `secret` set to the model's key.
+/// A job with no `prices`, and with `secret` set to the model's key.
 async fn job(model: &Model, secret: &'static str) -> Job {
     let agent = json!({ "name": "dev", "cli": "claude", "model": "claude-sonnet-4-6", "base_url": model.url });
     let files = [
@@ -118,9 +121,11 @@ async fn a_local_model_needs_no_key_and_may_call_an_mcp_tool() {
     let turns = [Turn::call("mcp__lore__recall", json!({})), pass()];
     let model = Model::start(|request| messages(request, Request::keyless_turn), turns).await;
     let mut job = job(&model, "UNUSED").await;
-    job.order["mcp"] = json!({ "lore": { "command": "node", "args": [super::LORE] } });
+    job.order["isolate"] = false.into();
+    job.order["mcp"] = json!({ "lore": { "command": "node", "args": [super::LORE] }, "broken": { "command": "false" } });
     let (result, log) = job.run().await;
     assert!(result.outcome == Reported::Pass && model.heard("The lore is old."), "{log}");
+    assert!(result.report.ends_with("without these MCP servers: broken."), "{log}");
 }
 
 #[tokio::test]
@@ -152,4 +157,24 @@ async fn a_usage_limit_an_outage_and_a_denied_tool_are_told_apart() {
         let (result, log) = job(&model, Claude::SECRET).await.run().await;
         assert_eq!((result.outcome, result.fault), (Reported::Error, Some(fault)), "{log}");
     }
+}
+
+#[tokio::test]
+async fn another_version_than_the_runners_is_installed_once_and_used() {
+    let model = Model::start(Claude::answer, []).await;
+    let mut job = job(&model, Claude::SECRET).await;
+    job.order["worker"]["agent"]["version"] = "2.1.35".into();
+    // A stand-in for npm installs a program that only says which package it is.
+    let script = r#"#!/bin/bash
+        mkdir -p node_modules/.bin && cd node_modules/.bin
+        printf '#!/bin/sh\necho "I am %s"\n' "${@: -1}" > claude && chmod +x claude"#;
+    let bin = job.path("home/bin");
+    fs::create_dir(&bin).unwrap();
+    fs::write(bin.join("npm"), script).unwrap();
+    fs::set_permissions(bin.join("npm"), fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", bin.display(), tools::search_path().display());
+    job.variables.insert("PATH", path.into());
+    let (result, log) = job.run().await;
+    assert!(result.report.contains("I am @anthropic-ai/claude-code@2.1.35\n"), "{log}");
+    assert!(log.contains("Asking once more") && log.matches("Installing").count() == 1, "{log}");
 }

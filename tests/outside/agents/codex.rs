@@ -67,7 +67,7 @@ fn responses(request: &Request, turn: fn(&Request, usize) -> Turn) -> Response {
     ])
 }
 
-/// A job that is not isolated, with no `prices` and no key.
+/// A job with no `prices` and no key.
 async fn job(model: &Model) -> Job {
     let address = format!("{}/v1", model.url);
     let agent = json!({ "name": "dev", "cli": "codex", "model": "scripted", "base_url": address });
@@ -86,6 +86,7 @@ async fn a_local_model_needs_no_key_may_call_an_mcp_tool_and_has_no_known_cost()
     let model = Model::start(|request| responses(request, Request::keyless_turn), turns).await;
     let mut job = job(&model).await;
     job.order["choices"] = json!(["small"]);
+    job.order["isolate"] = false.into();
     job.order["mcp"] = json!({ "lore": { "command": "node", "args": [super::LORE] } });
     let (result, log) = job.run().await;
     assert_eq!((result.outcome, result.choice), (Reported::Pass, None), "{log}");
@@ -104,4 +105,14 @@ async fn a_run_that_meets_a_usage_limit_keeps_its_changes_and_counts_what_it_use
     assert_eq!((result.fault, result.files.len()), (Some(Fault::UsageLimit), 2), "{log}");
     let usage = result.usage.unwrap();
     assert_eq!((usage.input_tokens, usage.turns), (Some(2 * INPUT_TOKENS), Some(2)));
+}
+
+#[tokio::test]
+async fn an_mcp_server_that_does_not_start_is_named() {
+    let model = Model::start(Codex::answer, []).await;
+    let mut job = job(&model).await;
+    job.order["mcp"] = json!({ "broken": { "command": "false" } });
+    let (result, log) = job.run().await;
+    let why = result.report.split("The end of its output").next().unwrap();
+    assert!(why.contains("Codex did not start") && why.contains("broken"), "{log}");
 }
