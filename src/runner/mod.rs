@@ -22,6 +22,7 @@ mod process;
 mod secrets;
 mod setup;
 mod skills;
+mod stamp;
 mod transcript;
 mod tries;
 mod trusted;

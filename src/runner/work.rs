@@ -55,13 +55,15 @@ async fn result_of(
     supervisor: &Supervisor,
 ) -> Result<(RunResult, String), Failure> {
     let workspace = job.workspace()?;
+    let directory = directory(&workspace, order)?;
+    super::stamp::settings(order, &workspace, &directory)?;
     let baseline =
         order.commit.as_ref().map(|scope| Baseline::take(&workspace, &job.directory, order, scope));
     let mut baseline = baseline.transpose().context("cannot read the checkout")?;
     let mut launcher = Launcher {
         order,
         secrets,
-        directory: directory(&workspace, order)?,
+        directory,
         deadline: Instant::now() + LONGEST.min(Duration::from_secs(order.seconds)),
         exported: Variables::new(),
         supervisor,

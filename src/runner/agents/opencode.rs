@@ -120,7 +120,9 @@ impl Adapter for Opencode {
             Some("tool_use") => {
                 let tool = part["tool"].as_str().unwrap_or_default();
                 log.line(&tool_call(tool, &state["input"]));
-                let Some(error) = state["error"].as_str() else { return };
+                // A call that it cannot make comes as a call of the tool `invalid`.
+                let unmade = state["input"]["error"].as_str().filter(|_| tool == "invalid");
+                let Some(error) = state["error"].as_str().or(unmade) else { return };
                 if error.starts_with("The user has specified a rule") {
                     log.line("  Denied by a rule.");
                     self.denied.push(tool.to_owned());

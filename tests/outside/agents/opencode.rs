@@ -41,13 +41,16 @@ fn pass() -> Turn {
     Opencode::report(json!({ "outcome": "pass", "report": "Done." }))
 }
 
-/// A job that is not isolated, with no `prices` and no secret set.
+/// A job with no `prices` and no secret set. Its settings lack the `$schema` that opencode would add.
 async fn job(model: &str, base_url: Option<String>) -> Job {
     tools::program("opencode");
     let agent = json!({ "name": "dev", "cli": "opencode", "model": model, "base_url": base_url });
     let rules = r#"{ "permission": { "bash": { "touch *": "deny" } } }"#;
-    let mut job =
-        Job::new(json!({ "agent": agent }), &[TreeChange::file("opencode.json", rules)]).await;
+    let files = [
+        TreeChange::file("opencode.json", rules),
+        TreeChange::file("lore.mjs", include_str!("lore.mjs")),
+    ];
+    let mut job = Job::new(json!({ "agent": agent }), &files).await;
     job.variables.insert("PATH", tools::search_path());
     job.order["secrets"] = json!(["ANTHROPIC_API_KEY", "OPENCODE_AUTH_CONTENT", "LORE_TOKEN"]);
     job.order["env"] = offline();
@@ -66,7 +69,7 @@ async fn a_local_model_needs_no_key_has_no_known_cost_and_may_call_an_mcp_tool()
     let (model, mut job) = local([Turn::call("lore_recall", json!({})), pass()]).await;
     job.variables.insert("LORE_TOKEN", r#"a "quoted" \token"#.into());
     job.order["mcp"] = json!({ "lore": {
-        "command": "node", "args": [super::LORE], "env": { "LORE": "${LORE_TOKEN}" }, "secrets": ["LORE_TOKEN"],
+        "command": "node", "args": ["lore.mjs"], "env": { "LORE": "${LORE_TOKEN}" }, "secrets": ["LORE_TOKEN"],
     } });
     let (result, log) = job.run().await;
     assert_eq!((result.outcome, result.files.len()), (Reported::Pass, 0), "{log}");
