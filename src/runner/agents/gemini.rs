@@ -14,10 +14,11 @@ use crate::runner::log::Log;
 
 const PACKAGE: Package = Package { name: "@google/gemini-cli", version: "0.72.0" };
 
-const ARGUMENTS: [&str; 3] =
-    ["--output-format=stream-json", "--approval-mode=yolo", "--skip-trust"];
+const ARGUMENTS: [&str; 2] = ["--output-format=stream-json", "--approval-mode=yolo"];
 
-const VARIABLES: [(&str, &str); 5] = [
+const VARIABLES: [(&str, &str); 6] = [
+    // With `--skip-trust` instead, it ignores the repository's settings.
+    ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
     ("GEMINI_TELEMETRY_ENABLED", "true"),
     ("GEMINI_TELEMETRY_TARGET", "local"),
     ("GEMINI_TELEMETRY_LOG_PROMPTS", "false"),
@@ -80,9 +81,8 @@ impl Adapter for Gemini {
         }
 
         // Its file tools reach only these. It puts variables in place of `${NAME}` anywhere in its settings.
-        let mut reach = vec![start.workspace.display().to_string()];
-        reach.extend(["${BELTLINE_RESULT}/..", "${BELTLINE_BRIEF}/.."].map(str::to_owned));
-        reach.extend(order.attach.then(|| "${BELTLINE_ATTACH}".to_owned()));
+        // The result's folder holds the card's files and the attachments too.
+        let reach = [&start.workspace.display().to_string(), "${BELTLINE_RESULT}/.."];
         let servers = order.mcp.iter().map(|(name, server)| (name.clone(), mcp_server(server)));
         let settings = json!({
             "security": { "auth": { "selectedType": sign_in } },
