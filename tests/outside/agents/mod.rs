@@ -38,6 +38,8 @@ mod chat;
 mod claude;
 
 mod codex;
+mod copilot;
+mod gemini;
 
 mod opencode;
 mod playwright;
