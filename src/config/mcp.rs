@@ -53,8 +53,17 @@ impl McpServer {
 
     /// With the folder for attachments in place, and the station's `env` under a program's own:
     /// some agents pass their variables on to a server, and some do not.
-    pub fn placed(&self, folder: &str, env: &BTreeMap<String, String>) -> Self {
-        let mut server = self.with(|name| (name == Self::FOLDER).then_some(folder));
+    /// A secret that is not set becomes empty, where some agents would pass its `${NAME}` on as text.
+    pub fn placed(
+        &self,
+        folder: &str,
+        env: &BTreeMap<String, String>,
+        is_set: impl Fn(&str) -> bool,
+    ) -> Self {
+        let mut server = self.with(|name| match name {
+            Self::FOLDER => Some(folder),
+            _ => (!is_set(name)).then_some(""),
+        });
         if server.command.is_some() {
             server.env = env.clone().into_iter().chain(server.env).collect();
         }
@@ -88,5 +97,16 @@ impl Factory {
     /// The factory's own definition, or else the one that is known by this name.
     pub fn mcp_server(&self, name: &str) -> Option<McpServer> {
         self.mcp.get(name).map(|server| server.value.clone()).or_else(|| McpServer::known(name))
+    }
+}
+
+#[test]
+fn a_placed_server_names_only_the_secrets_that_are_set() {
+    let server = McpServer::known("context7").unwrap();
+    let env = BTreeMap::from([("LANG".to_owned(), "C".to_owned())]);
+    for (is_set, value) in [(true, "${CONTEXT7_API_KEY}"), (false, "")] {
+        let placed = server.placed("/attach", &env, |_| is_set);
+        assert_eq!([&placed.env["CONTEXT7_API_KEY"], &placed.env["LANG"]], [value, "C"]);
+        assert_eq!(placed.args.last().unwrap(), "/attach");
     }
 }

@@ -25,7 +25,7 @@ const SPARE_BYTES: usize = 1 << 20;
 
 /// Makes the folder and writes its path into the order. MCP servers get it even without `attach`,
 /// so that what they save stays out of the repository.
-pub fn offer(job: &Job, order: &mut Order) -> Result<()> {
+pub fn offer(job: &Job, order: &mut Order, secrets: &Secrets) -> Result<()> {
     let folder = job.directory.join(FOLDER);
     fs::create_dir_all(&folder).context("cannot make the folder for attachments")?;
     let folder = folder.to_str().context("the runner's temporary folder has no UTF-8 name")?;
@@ -33,7 +33,8 @@ pub fn offer(job: &Job, order: &mut Order) -> Result<()> {
         order.env.insert(McpServer::FOLDER.into(), folder.into());
     }
     for server in order.mcp.values_mut() {
-        *server = server.placed(folder, &order.env);
+        *server = server
+            .placed(folder, &order.env, |name| secrets.variables().any(|(set, _)| set == name));
     }
     Ok(())
 }

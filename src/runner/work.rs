@@ -29,8 +29,8 @@ pub async fn work(job: &Job) -> Result<()> {
         return Ok(());
     }
     let (mut order, started) = (job.order()?, Instant::now());
-    attach::offer(job, &mut order)?;
     let secrets = Secrets::of(&order);
+    attach::offer(job, &mut order, &secrets)?;
     // Lives until the result is in, because tidying up after it can take seconds.
     let supervisor = match Supervisor::new(job, &order) {
         Ok(supervisor) => supervisor,
