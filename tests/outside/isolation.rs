@@ -267,3 +267,15 @@ async fn a_runner_that_is_installed_in_a_system_folder_is_hidden() {
         assert_eq!(job.result().outcome, outcome, "{}", job.result().report);
     }
 }
+
+#[tokio::test]
+async fn a_link_on_the_path_works_even_inside_another_folder_that_is_shown() {
+    let mut job = script("tool", &[]).await;
+    put(&job, "real/tool", "#!/bin/sh\n");
+    fs::create_dir(job.path("node_modules")).unwrap();
+    let link = job.path("node_modules/.bin");
+    symlink(job.path("real"), &link).unwrap();
+    put_on_path(&mut job, [link]);
+    let (result, _) = job.run().await;
+    assert_eq!(result.outcome, Reported::Pass, "{}", result.report);
+}

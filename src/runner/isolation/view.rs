@@ -133,6 +133,8 @@ impl View {
             let mut private = self.0.iter().filter(|(_, access)| **access == Access::Private);
             let holds_private = private.any(|(inner, _)| inner.starts_with(path));
             if !holds_private && matches!(self.access(path), None | Some(Access::Private)) {
+                // What is in it needs no mount of its own now, and one onto a link would fail.
+                self.0.retain(|inner, access| !inner.starts_with(path) || *access != Access::Read);
                 self.0.insert(path.into(), Access::Read);
             }
         }
