@@ -5,25 +5,31 @@
 #[path = "../tests/stories/runner/job.rs"]
 mod job;
 
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use beltline::card::Reported;
-use beltline::sandbox::world::TreeChange;
 use serde_json::json;
 
 use self::job::Job;
 
 const FILES: usize = 10_000;
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 const STEPS: [&str; 3] = ["gate", "prepare", "work"];
+/// Actions' next steps and the network take about this long after a clone. With no pause, git would
+/// read every file again at each look, as it trusts no time stamp of the current second.
+const AFTER_CLONE: Duration = Duration::from_secs(1);
 
 #[tokio::main]
 async fn main() {
-    let file =
-        |n| TreeChange::file(&format!("src/{}/{n}.txt", n / 50), format!("line {n}\n").repeat(200));
-    let worker = json!({ "script": { "run": "echo more >> src/0/0.txt" } });
-    let mut job = Job::new(worker, &Vec::from_iter((0..FILES).map(file))).await;
+    let mut job = Job::new(json!({ "script": { "run": "echo more >> src/0/0.txt" } }), &[]).await;
     job.order["record"] = job.card.post(&job.card.open_record()).to_string().into();
+    // The API is the sandbox's. Git's server is a folder, since serving a fetch is not the runner's work.
+    let server = format!("file://{}", job.path("server").display());
+    job.order["head"] = repository(&job.path("server/sandbox/app")).into();
+    job.variables.insert("GITHUB_SERVER_URL", server.as_str().into());
 
     println!("{FILES} files; milliseconds, the median of {ROUNDS} jobs, each on a new clone");
     println!("{:<14}{:>8}{:>8}{:>8}{:>8}", "", STEPS[0], STEPS[1], STEPS[2], "total");
@@ -32,20 +38,37 @@ async fn main() {
         job.order["isolate"] = isolate.into();
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
-            rounds.push(round(&job).await);
+            rounds.push(round(&job, &format!("{server}/sandbox/app")).await);
         }
         rounds.sort_by_key(|times| times.iter().sum::<Duration>());
         let median = &rounds[ROUNDS / 2];
         let times = median.iter().copied().chain([median.iter().sum()]);
-        println!(
-            "{name:<14}{}",
-            String::from_iter(times.map(|it| format!("{:>8}", it.as_millis())))
-        );
+        let times: String = times.map(|time| format!("{:>8}", time.as_millis())).collect();
+        println!("{name:<14}{times}");
     }
 }
 
-async fn round(job: &Job) -> Vec<Duration> {
-    job.check_out().await;
+/// Makes the repository, with files of 2 KB in folders of 50, and gives its commit.
+fn repository(folder: &Path) -> String {
+    let mut stream = "commit refs/heads/main\ncommitter writer <> 1 +0000\ndata 0\n".to_owned();
+    for n in 0..FILES {
+        let text = format!("line {n}\n").repeat(200);
+        stream += &format!("M 100644 inline src/{}/{n}.txt\ndata {}\n{text}\n", n / 50, text.len());
+    }
+    fs::create_dir_all(folder).unwrap();
+    fs::write(folder.join("stream"), stream).unwrap();
+    shell(
+        folder,
+        "git init -q --bare -b main && git fast-import --quiet < stream && git rev-parse main",
+    )
+}
+
+async fn round(job: &Job, origin: &str) -> Vec<Duration> {
+    shell(
+        &job.path(""),
+        &format!("rm -rf workspace temp && git clone -q --depth=1 '{origin}' workspace"),
+    );
+    tokio::time::sleep(AFTER_CLONE).await;
     let mut times = Vec::new();
     for step in STEPS {
         let start = Instant::now();
@@ -54,8 +77,11 @@ async fn round(job: &Job) -> Vec<Duration> {
     }
     let result = job.result();
     assert_eq!((result.outcome, result.files.len()), (Reported::Pass, 1), "{}", result.report);
-    for folder in ["workspace", "temp"] {
-        std::fs::remove_dir_all(job.path(folder)).unwrap();
-    }
     times
+}
+
+fn shell(folder: &Path, script: &str) -> String {
+    let output = Command::new("sh").args(["-c", script]).current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }

@@ -126,6 +126,16 @@ async fn a_worker_can_diff_against_a_base_that_has_moved_far_and_finds_no_token(
 }
 
 #[tokio::test]
+async fn only_a_station_that_may_attach_is_told_how() {
+    for attach in [true, false] {
+        let mut job = Job::script("true").await;
+        job.order["attach"] = attach.into();
+        job.run().await;
+        assert_eq!(job.read(BRIEF).contains("`$BELTLINE_ATTACH`"), attach);
+    }
+}
+
+#[tokio::test]
 async fn past_64_kib_the_older_comments_go_to_a_file_and_none_is_lost() {
     let mut job = Job::script("true").await;
     let said = Vec::from_iter((0..5).map(|n| format!("Remark {n}. {}", "x".repeat(25_000))));

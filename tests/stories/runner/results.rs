@@ -70,11 +70,16 @@ async fn a_worker_can_check_its_own_result_against_the_stations_form() {
 
 #[tokio::test]
 async fn the_summary_and_the_usage_show_what_the_run_took() {
-    let mut job = agent("true", json!([])).await;
+    // Memory is sampled, so the agent holds its 32 MiB over several samples.
+    let mut job = agent("printf -v held '%33554432s'; sleep 2", json!([])).await;
     job.variables.insert("RUNNER_NAME", "GitHub Actions 7".into());
     let usage = job.run().await.0.usage.unwrap();
     assert_eq!(usage.runner.as_deref(), Some("GitHub Actions 7"));
     let summary = job.read("summary");
     assert!(summary.starts_with("### Outcome: pass\n\nTime: "), "{summary}");
-    assert!(summary.contains("Cost: $0.25"), "{summary}");
+    let peak = usage.peak_mib.unwrap();
+    assert!(
+        peak >= 32 && summary.contains(&format!("Peak memory: {peak} MiB · Cost: $0.25")),
+        "{summary}"
+    );
 }
