@@ -30,6 +30,9 @@ pub fn check_out(workspace: &Path, order: &Order) -> Result<()> {
     let commits = wanted.join(", ");
     // Without git on its PATH, actions/checkout leaves only the files.
     let default = if workspace.join(".git").exists() {
+        // Git reads again each file that is no older than the index, which after a clone is most of them.
+        let index = std::fs::File::options().write(true).open(workspace.join(".git/index"));
+        let _ = index.and_then(|index| index.set_modified(std::time::SystemTime::now()));
         String::from_utf8(git::run(git::plain(workspace).args(["rev-parse", "HEAD"]), b"")?)?
     } else {
         git::run(git::plain(workspace).args(["init", "--quiet"]), b"")?;
