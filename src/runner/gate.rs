@@ -24,6 +24,7 @@ const REQUEST: &str = "### This run is a request\n\nA person started it, so it d
 
 /// Sets the step's output `work`.
 pub async fn gate(job: &Job) -> Result<()> {
+    job.mark_start()?;
     if job.is_request()? {
         job.summarise(REQUEST)?;
         return job.set_output("work", false);

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -18,6 +18,7 @@ use crate::github::{Client, Endpoint, IssueReader};
 const SUMMARY_BYTES: usize = 64 << 10;
 /// The App downloads no artifact larger than a result may be, and zipping can add a little.
 const ARTIFACT_BYTES: usize = RunResult::MAX_BYTES - (1 << 20);
+const STARTED: &str = "started";
 
 pub struct Job {
     /// Holds all of the job's state.
@@ -30,6 +31,20 @@ impl Job {
         fs::create_dir_all(&directory)
             .with_context(|| format!("cannot create {}", directory.display()))?;
         Ok(Self { directory })
+    }
+
+    pub(super) fn mark_start(&self) -> Result<()> {
+        fs::write(self.directory.join(STARTED), "").context("cannot note the job's start")
+    }
+
+    /// The time since the action began. Its first step makes a folder if it has to fetch or build
+    /// the binary, and otherwise the gate follows at once.
+    pub(super) fn age(&self) -> Duration {
+        let install = fs::metadata(self.directory.with_file_name("beltline-install"));
+        let gate = fs::metadata(self.directory.join(STARTED));
+        let marks = [install.and_then(|it| it.created()), gate.and_then(|it| it.modified())];
+        let start = marks.into_iter().flatten().min();
+        start.and_then(|start| SystemTime::now().duration_since(start).ok()).unwrap_or_default()
     }
 
     /// Whether a person started this run, with Run workflow or Re-run.

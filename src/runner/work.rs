@@ -16,11 +16,15 @@ use super::process::Supervisor;
 use super::secrets::Secrets;
 use super::tries::Tries;
 use super::{attach, log, setup};
-use crate::card::{Order, Reported, RunResult, Usage, fenced};
+use crate::card::{Fault, Order, Reported, RunResult, Usage, fenced};
 
 /// No runner keeps a job longer.
 const LONGEST: Duration = Duration::from_secs(5 * 24 * 3600);
+/// The end of the job's time is kept for collecting and uploading the result.
+const HANDING_IN: Duration = Duration::from_secs(180);
 const MAX_NAMED: usize = 50;
+const SLOW_START: &str = "The job's earlier steps used time that was meant for the worker. \
+    Make the set-up action faster, or raise `timeout`.";
 
 /// Does nothing unless `prepare` left a brief.
 pub async fn work(job: &Job) -> Result<()> {
@@ -29,6 +33,14 @@ pub async fn work(job: &Job) -> Result<()> {
         return Ok(());
     }
     let (mut order, started) = (job.order()?, Instant::now());
+    let limit = LONGEST.min(Duration::from_secs(order.minutes.saturating_mul(60)));
+    let left = limit.saturating_sub(HANDING_IN + job.age());
+    let shortened = left.as_secs() < order.seconds;
+    order.seconds = order.seconds.min(left.as_secs());
+    if order.seconds == 0 {
+        let why = format!("No worker started. {SLOW_START}");
+        return job.hand_in(Failure::new(Fault::Timeout, why).into());
+    }
     let secrets = Secrets::of(&order);
     attach::offer(job, &mut order, &secrets)?;
     // Lives until the result is in, because tidying up after it can take seconds.
@@ -36,9 +48,12 @@ pub async fn work(job: &Job) -> Result<()> {
         Ok(supervisor) => supervisor,
         Err(failure) => return job.hand_in(failure.into()),
     };
-    let (mut result, transcript) = result_of(job, &order, &secrets, &supervisor)
+    let (mut result, transcript) = result_of(job, &order, &secrets, &supervisor, started + left)
         .await
         .unwrap_or_else(|failure| (failure.into(), String::new()));
+    if shortened && result.fault == Some(Fault::Timeout) {
+        result.report += &format!("\n\n{SLOW_START}");
+    }
     attach::collect(job, &order, &secrets, &mut result);
     result.report = secrets.blank(&result.report);
     if let Some(model) = result.usage.as_mut().and_then(|usage| usage.model.as_mut()) {
@@ -53,6 +68,7 @@ async fn result_of(
     order: &Order,
     secrets: &Secrets,
     supervisor: &Supervisor,
+    latest: Instant,
 ) -> Result<(RunResult, String), Failure> {
     let workspace = job.workspace()?;
     let directory = directory(&workspace, order)?;
@@ -64,7 +80,7 @@ async fn result_of(
         order,
         secrets,
         directory,
-        deadline: Instant::now() + LONGEST.min(Duration::from_secs(order.seconds)),
+        deadline: latest.min(Instant::now() + Duration::from_secs(order.seconds)),
         exported: Variables::new(),
         supervisor,
     };

@@ -4,6 +4,7 @@ mod attachments;
 mod brief;
 mod changes;
 mod confinement;
+mod deadline;
 mod gate;
 mod job;
 mod merges;

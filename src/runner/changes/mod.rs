@@ -2,6 +2,8 @@
 //! App would refuse is left out here, so that the rest of the work is kept. A merge is handed in
 //! whole or not at all.
 
+mod bulk;
+mod leak;
 mod merge;
 mod overlooked;
 mod store;
@@ -93,8 +95,7 @@ impl<'a> Baseline<'a> {
             staying.extend(difference.blob.is_none().then(|| difference.path.clone()));
         };
         // Paths are judged before any content is read, so a refused folder counts toward no limit.
-        let (mut candidates, mut bytes) = (Vec::new(), 0);
-        let (mut permitted, mut files) = (Vec::new(), Vec::new());
+        let (mut candidates, mut permitted) = (Vec::new(), Vec::new());
         for difference in after.differences.difference(&self.before.differences) {
             if unlike_other.as_ref().is_some_and(|paths| !paths.contains(&difference.path)) {
                 match shape(difference) {
@@ -102,8 +103,7 @@ impl<'a> Baseline<'a> {
                     Ok(change) => {
                         let content =
                             difference.blob.clone().map_or(Content::Deleted, Content::Object);
-                        permitted.push(difference);
-                        files.push(Change { content, ..change });
+                        permitted.push((difference, Change { content, ..change }));
                     }
                 }
                 continue;
@@ -112,12 +112,12 @@ impl<'a> Baseline<'a> {
             match self.outline(difference) {
                 Err(why) => leave_out(difference, why.to_string()),
                 Ok(_) if size > FILE_BYTES => leave_out(difference, "is larger than 30 MiB".into()),
-                Ok(change) => {
-                    bytes += size;
-                    candidates.push((difference, change));
-                }
+                Ok(change) => candidates.push((difference, change)),
             }
         }
+        // By the sizes on disk first, so that no more is read than a result can hold.
+        let mut folders = bulk::shed(&self.store, &mut candidates, |it, _| self.store.size(it))?;
+        let bytes: u64 = candidates.iter().map(|(it, _)| self.store.size(it)).sum();
         ensure!(
             candidates.len() <= RunResult::MAX_FILES && bytes <= RunResult::MAX_BYTES as u64,
             "{} files of {} MiB changed, and the limit is 5,000 files and 48 MiB; ignore generated files in .gitignore",
@@ -131,9 +131,10 @@ impl<'a> Baseline<'a> {
             .into_iter();
         for (difference, mut change) in candidates {
             let bytes = difference.blob.as_ref().and_then(|_| blobs.next());
-            let secret = bytes.as_ref().and_then(|bytes| {
-                secrets.found_in(bytes).or_else(|| secrets.found_in(&difference.path))
-            });
+            let secret = match &bytes {
+                Some(bytes) => leak::added(&self.store, secrets, difference, bytes)?,
+                None => None,
+            };
             change.content = bytes.map_or(Content::Deleted, content);
             if let Some(name) = secret {
                 left_out.push(line(&difference.path, format!("contains the secret {name}")));
@@ -146,10 +147,15 @@ impl<'a> Baseline<'a> {
                 left_out
                     .push(line(&difference.path, "would replace a file that may not be deleted"));
             } else {
-                permitted.push(difference);
-                files.push(change);
+                permitted.push((difference, change));
             }
         }
+        folders.extend(bulk::shed(&self.store, &mut permitted, |_, change| {
+            serde_json::to_vec(change).map_or(0, |json| json.len() as u64 + 1)
+        })?);
+        // The report names only the first lines.
+        left_out.splice(..0, folders);
+        let (permitted, files): (Vec<_>, Vec<_>) = permitted.into_iter().unzip();
         if let Some(merge) = &self.merge {
             left_out.extend(
                 merge

@@ -41,6 +41,8 @@ pub struct Difference {
     pub mode: String,
     /// `None` for a deletion.
     pub blob: Option<String>,
+    /// The blob that the commit has at this path.
+    pub old: Option<String>,
     pub was_submodule: bool,
 }
 
@@ -106,6 +108,13 @@ impl<'a> Store<'a> {
             .run(&["diff-index", "-z", "--cached", "--no-renames", commit, "--"], b"")?;
         let raw: Vec<&[u8]> = fields(&raw).collect();
         raw.as_chunks().0.iter().map(|[about, path]| difference(about, path)).collect()
+    }
+
+    /// Every folder in the commit.
+    pub fn folders(&self) -> Result<BTreeSet<Vec<u8>>> {
+        let listing =
+            self.session("index")?.run(&["ls-tree", "-rdz", "--name-only", self.head], b"")?;
+        Ok(fields(&listing).map(<[u8]>::to_vec).collect())
     }
 
     /// The size of a changed file on disk.
@@ -189,7 +198,7 @@ impl Session<'_> {
 /// Reads `:old-mode new-mode old-id new-id status`.
 fn difference(about: &[u8], path: &[u8]) -> Result<Difference> {
     let about = String::from_utf8_lossy(about);
-    let [old, new, _, blob, status] =
+    let [old, new, old_blob, blob, status] =
         about.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
     else {
         bail!("git described a change as `{about}`");
@@ -199,6 +208,7 @@ fn difference(about: &[u8], path: &[u8]) -> Result<Difference> {
         path: path.to_vec(),
         mode: mode.to_owned(),
         blob,
+        old: (status != "A" && old != SUBMODULE).then(|| old_blob.to_owned()),
         was_submodule: old == SUBMODULE,
     })
 }

@@ -167,3 +167,45 @@ async fn changes_past_a_limit_make_an_error_that_keeps_the_report() {
     assert_error(&result, None, "more than 200 binary files");
     assert!(result.report.contains("my report") && result.files.is_empty());
 }
+
+#[tokio::test]
+async fn a_new_folder_that_breaks_a_limit_is_named_and_the_edits_beside_it_are_kept() {
+    for (folder, fill, limit) in [
+        ("new/node_modules", "touch {1..5001}", "5,000 files"),
+        ("target", "head -c 26000000 /dev/zero | tee a > b", "48 MiB"),
+        ("src/env", r"for n in {1..201}; do printf '\0' > $n; done", "200 binary files"),
+    ] {
+        let script = format!(
+            "mkdir -p new {folder}; echo edit | tee new/lib > src/lib; cd {folder}; {fill}"
+        );
+        let mut job = Job::script_on(&script, &files(["src/lib"])).await;
+        let (result, _) = job.run().await;
+        assert_error(
+            &result,
+            None,
+            &format!("\n{folder}/ is a new folder that takes the result past {limit}"),
+        );
+        assert_eq!(paths(&result), ["new/lib", "src/lib"]);
+        job.assert_tree(&result);
+    }
+}
+
+#[tokio::test]
+async fn a_secret_that_a_file_already_held_blocks_only_a_change_that_adds_another() {
+    let script = r#"sed -i.old 's/DB=/DB_PASSWORD=/' edited; rm edited.old; echo more >> encoded
+        echo "$DB" >> doubled; echo "$KEY" > swapped; echo "$DB" | base64 >> hidden"#;
+    let mut held = Vec::from(
+        ["edited", "doubled", "swapped", "hidden"]
+            .map(|path| TreeChange::file(path, "DB=postgres\n")),
+    );
+    held.push(TreeChange::file("encoded", "cG9zdGdyZXM=\n"));
+    let mut job = Job::script_on(script, &held).await;
+    job.variables.extend([("DB", "postgres".into()), ("KEY", "dummy-key-0123".into())]);
+    job.order["secrets"] = json!(["DB", "KEY"]);
+    let (result, _) = job.run().await;
+    for (file, name) in [("doubled", "DB"), ("hidden", "DB"), ("swapped", "KEY")] {
+        assert_error(&result, None, &format!("{file} contains the secret {name}"));
+    }
+    assert_eq!(paths(&result), ["edited", "encoded"]);
+    job.assert_tree(&result);
+}

@@ -95,3 +95,30 @@ async fn a_command_that_outlasts_the_timeout_is_not_red() {
     assert_error(&result, Some(Fault::Timeout), "`verify` command was stopped");
     assert_eq!(paths(&result), ["work"]);
 }
+
+#[tokio::test]
+async fn a_launcher_with_nothing_to_run_is_not_red_but_a_test_of_unwritten_code_is() {
+    let no_module = "/usr/bin/python3: No module named";
+    for (said, outcome) in [
+        ("npm error Missing script: \"test\"\nnpm error", Reported::Fail),
+        ("npm error enoent Could not read package.json: Error: ENOENT", Reported::Fail),
+        ("Error: no test specified", Reported::Fail),
+        (&format!("{no_module} pytest"), Reported::Fail),
+        (&format!("{no_module} pytest\nmake: *** [Makefile:2: test] Error 1"), Reported::Fail),
+        ("error: no such command: `nextest`", Reported::Fail),
+        ("make: *** No rule to make target 'test'.  Stop.", Reported::Fail),
+        ("make: *** [Makefile:2: test] Error 127", Reported::Fail),
+        ("make: *** [Makefile:2: test] Error 1", Reported::Pass),
+        ("ModuleNotFoundError: No module named 'app.greet'", Reported::Pass),
+        (&format!("{no_module} app.greet\n1 failed in 0.02s"), Reported::Pass),
+    ] {
+        let command = format!("cat >&2 <<'END'\n{said}\nEND\nexit 1");
+        let (mut verified, mut inverted) = (Job::script("true").await, Job::script(&command).await);
+        verified.order["verify"] = json!([{ "run": command, "expect": "fail" }]);
+        inverted.order["expect_fail"] = true.into();
+        for mut job in [verified, inverted] {
+            let (result, _) = job.run().await;
+            assert_eq!(result.outcome, outcome, "{said}: {}", result.report);
+        }
+    }
+}
