@@ -1,8 +1,10 @@
-//! What some runs have cost. A cost that was not reported is unknown, never zero.
+//! What some runs have cost. A cost that was not reported is unknown, never zero; but a budget
+//! counts its tokens at a cautious rate.
 
 use std::fmt;
 
 use super::marker::{Marker, State};
+use super::result::Usage;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spend {
@@ -11,9 +13,32 @@ pub struct Spend {
     pub known: usize,
     /// Agents' runs that ended with no cost.
     pub unknown: usize,
+    /// What a budget counts for the tokens of runs with no cost.
+    pub assumed: f64,
 }
 
 impl Spend {
+    /// Dollars for a million tokens of unknown cost: in, cached or not, and out.
+    const ASSUMED_RATES: [f64; 2] = [5.0, 25.0];
+
+    /// Nothing where the cost is known, or no token is.
+    pub fn assumed_for(usage: &Usage) -> Option<f64> {
+        let tokens = [usage.input_tokens, usage.output_tokens].into_iter().zip(Self::ASSUMED_RATES);
+        let usd: f64 = tokens.map(|(tokens, rate)| tokens.unwrap_or(0) as f64 * rate / 1e6).sum();
+        (usage.usd.is_none() && usd > 0.0).then_some(usd)
+    }
+
+    /// An assumed amount, in words that say so.
+    pub fn assumption(usd: f64) -> String {
+        let [input, output] = Self::ASSUMED_RATES;
+        format!("an assumed ${usd:.2}, at ${input} and ${output} for a million tokens in and out")
+    }
+
+    /// What a budget goes by.
+    pub fn counted(&self) -> f64 {
+        self.usd + self.assumed
+    }
+
     pub fn of<'a>(markers: impl IntoIterator<Item = &'a Marker>) -> Self {
         let mut spend = Self::default();
         for marker in markers {
@@ -43,6 +68,10 @@ impl fmt::Display for Spend {
                 self.usd,
                 if runs == 1 { "" } else { "s" }
             ),
+        }?;
+        if self.assumed > 0.0 {
+            write!(f, " (counted as {})", Self::assumption(self.assumed))?;
         }
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::agents::Invocation;
 use super::environment::{self, Variables};
 use super::failure::Failure;
-use super::process::{self, Launch, Supervisor};
+use super::process::{self, Ended, Launch, Supervisor};
 use super::secrets::Secrets;
 use crate::card::Order;
 
@@ -38,8 +38,19 @@ impl Launcher<'_> {
     pub async fn run(
         &mut self,
         what: &str,
+        program: Program,
+        on_line: impl FnMut(&str),
+    ) -> Result<ExitStatus, Failure> {
+        self.run_until(what, program, on_line, std::future::pending()).await
+    }
+
+    /// As [`Self::run`], but stops the program once `stop` gives a reason.
+    pub async fn run_until(
+        &mut self,
+        what: &str,
         Program { name, arguments, variables, input }: Program,
         on_line: impl FnMut(&str),
+        stop: impl Future<Output = Ended>,
     ) -> Result<ExitStatus, Failure> {
         let launch = Launch {
             program: name,
@@ -50,7 +61,7 @@ impl Launcher<'_> {
             deadline: self.deadline,
             supervisor: self.supervisor,
         };
-        let ended = process::run(launch, on_line).await?;
+        let ended = process::run_until(launch, on_line, stop).await?;
         ended.status(what, self.order.seconds)
     }
 }

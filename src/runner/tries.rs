@@ -1,10 +1,13 @@
 //! Starts the worker until it has a result that stands, or no try or money is left.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use anyhow::Context;
+use tokio::time::{Instant, sleep};
 
 use super::agents::{self, Adapter, Ending, Spent, Start};
 use super::failure::Failure;
@@ -13,11 +16,15 @@ use super::install::{self, Installer};
 use super::job::Job;
 use super::launcher::{Launcher, Program};
 use super::log::{self, Log};
+use super::process::Ended;
 use super::transcript::Transcript;
 use super::{brief, ledger, skills, verdict, verify};
-use crate::card::{Order, OrderedWorker, Reported, RunResult, Usage};
+use crate::card::{Order, OrderedWorker, Reported, RunResult, Spend, Usage};
 
 const SPENT: &str = "No further try starts, because the budget is spent.";
+const REPORTED: &str = "The worker had already reported";
+/// The cost so far is looked at no more often than this.
+const LOOK: Duration = Duration::from_secs(1);
 
 pub struct Tries<'a> {
     job: &'a Job,
@@ -60,13 +67,36 @@ impl<'a> Tries<'a> {
         }
     }
 
-    /// Starts the worker until `verify` has no objection to its pass, or it has no try left.
+    /// The run's result, which says so if the budget had to assume a cost.
     pub async fn verified(&mut self) -> Result<RunResult, Failure> {
+        let mut ended = self.until_verified().await;
+        let usages = self.usages.iter().flatten();
+        let assumed: f64 = usages.filter_map(|usage| agents::assumed(usage, self.order)).sum();
+        if assumed > 0.0 {
+            *text_of(&mut ended) += &format!(
+                "\n\nTokens of unknown cost were counted as {}. Give the agent `prices` to count their true cost.",
+                Spend::assumption(assumed)
+            );
+        }
+        ended
+    }
+
+    /// Starts the worker until `verify` has no objection to its pass, or it has no try left.
+    async fn until_verified(&mut self) -> Result<RunResult, Failure> {
         let first = fs::read_to_string(self.job.brief()).context("cannot read the brief")?;
         let tries = if self.is_agent() { verify::TRIES } else { 1 };
         let (mut brief, mut number) = (first.clone(), 1);
+        let mut earlier = String::new();
         loop {
-            let mut result = self.result(&brief).await?;
+            let mut ended = self.result(&brief).await;
+            if !self.claimed_pass {
+                keep(
+                    text_of(&mut ended),
+                    "The try before had reported a pass, which `verify` overruled",
+                    &earlier,
+                );
+            }
+            let mut result = ended?;
             if !self.claimed_pass || self.order.verify.is_empty() {
                 return Ok(result);
             }
@@ -90,18 +120,21 @@ impl<'a> Tries<'a> {
             number += 1;
             log::show(&format!("The pass did not stand. Starting try {number} of {tries}."));
             brief = brief::again(&first, number, report, &objection);
+            earlier = result.report;
         }
     }
 
     /// Once in a run, an agent that ends with no valid result is started again and told why.
     async fn result(&mut self, brief: &str) -> Result<RunResult, Failure> {
         let mut ended = self.start(brief).await;
+        let mut earlier = String::new();
         if let Ok((_, Err(Failure { fault: None, why }))) = &mut ended
             && std::mem::take(&mut self.may_ask_again)
         {
             if self.usd_left() > 0.0 {
                 log::show("The agent left no valid result. Asking once more.");
                 let brief = brief::once_more(brief, &format!("{why}{}", self.log.ending()));
+                earlier = std::mem::take(why);
                 ended = self.start(&brief).await;
             } else {
                 *why += &format!("\n\n{SPENT}");
@@ -116,8 +149,10 @@ impl<'a> Tries<'a> {
             result => Ok(result),
         });
         self.claimed_pass = result.as_ref().is_ok_and(|result| result.outcome == Reported::Pass);
-        result
-            .map_err(|failure| Failure::new(failure.fault, failure.why + &self.log.shown_ending()))
+        result.map_err(|Failure { fault, mut why }| {
+            keep(&mut why, "Before the agent was asked once more", &earlier);
+            Failure::new(fault, why + &self.log.shown_ending())
+        })
     }
 
     /// How the worker ended and what it said, if it ended by itself.
@@ -128,18 +163,35 @@ impl<'a> Tries<'a> {
         let mut adapter = agents::adapter(self.order)?;
         self.log = Log::new(self.launcher.secrets);
         let Ready { program, outbox, ledger } = self.ready(adapter.as_ref(), brief).await?;
-        let status = self.watch(adapter.as_mut(), program).await;
-        ledger
-            .iter()
-            .flat_map(|path| ledger::entries(path))
-            .for_each(|entry| adapter.tally(&entry));
+        let status = self.watch(adapter.as_mut(), program, ledger.as_deref()).await;
+        tally(adapter.as_mut(), ledger.as_deref());
         let written = verdict::from_file(&outbox);
-        let own_figures = written.as_ref().ok().and_then(|result| result.as_ref()?.usage.clone());
-        let ended = status.map(|status| {
-            let said = adapter.conclude(Ending { status, written, tail: self.log.tail() });
-            let schema = Form::of(self.order).schema();
-            (status, said.and_then(|result| verdict::permitted(result, &schema)))
-        });
+        let (report, own_figures) = match &written {
+            Ok(Some(result)) => (result.report.clone(), result.usage.clone()),
+            _ => Default::default(),
+        };
+        let conclude = |status| adapter.conclude(Ending { status, written, tail: self.log.tail() });
+        let mut ended = match status {
+            Ok(status) => {
+                let schema = Form::of(self.order).schema();
+                Ok((
+                    status,
+                    conclude(status).and_then(|result| verdict::permitted(result, &schema)),
+                ))
+            }
+            Err(mut failure) => {
+                // Some agents give their result in their output, and may hang after it.
+                if self.is_agent()
+                    && let Ok(result) = conclude(ExitStatus::default())
+                {
+                    keep(&mut failure.why, REPORTED, &result.report);
+                }
+                Err(failure)
+            }
+        };
+        if let Err(failure) | Ok((_, Err(failure))) = &mut ended {
+            keep(&mut failure.why, REPORTED, &report);
+        }
         let spent = adapter.spent().or(own_figures.map(Spent::from));
         self.usages.push(spent.map(|spent| spent.priced(self.order)));
         ended
@@ -149,17 +201,25 @@ impl<'a> Tries<'a> {
         &mut self,
         adapter: &mut dyn Adapter,
         program: Program,
+        ledger: Option<&Path>,
     ) -> Result<ExitStatus, Failure> {
         let (secrets, keeps_transcript) =
             (self.launcher.secrets, self.is_agent() && !self.withheld);
         self.log = if self.withheld { Log::withheld(secrets) } else { Log::new(secrets) };
-        let on_line = |line: &str| {
-            if keeps_transcript {
-                self.transcript.push(secrets.blank(line));
+        let adapter = RefCell::new(adapter);
+        let stop = over_budget(self.order, self.usd_left(), ledger, || adapter.borrow().spending());
+        let mut transcribe = |line: Option<&str>| {
+            if keeps_transcript && let Some(text) = adapter.borrow_mut().transcribe(line) {
+                self.transcript.push(secrets.blank(&text));
             }
-            adapter.read(line, &mut self.log);
         };
-        self.launcher.run("worker", program, on_line).await
+        let on_line = |line: &str| {
+            transcribe(Some(line));
+            adapter.borrow_mut().read(line, &mut self.log);
+        };
+        let status = self.launcher.run_until("worker", program, on_line, stop).await;
+        transcribe(None);
+        status
     }
 
     async fn ready(&mut self, adapter: &dyn Adapter, brief: &str) -> Result<Ready, Failure> {
@@ -206,6 +266,49 @@ impl<'a> Tries<'a> {
     }
 
     fn usd_left(&self) -> f64 {
-        self.order.usd_left - self.usages.iter().flatten().filter_map(|it| it.usd).sum::<f64>()
+        let usages = self.usages.iter().flatten();
+        self.order.usd_left - usages.map(|usage| agents::counted(usage, self.order)).sum::<f64>()
+    }
+}
+
+/// Returns only when the figures in the program's output, or those in its ledger, reach `usd_left`.
+async fn over_budget(
+    order: &Order,
+    usd_left: f64,
+    ledger: Option<&Path>,
+    printed: impl Fn() -> Option<Spent>,
+) -> Ended {
+    let mut pause = LOOK;
+    loop {
+        sleep(pause).await;
+        let started = Instant::now();
+        // A fresh adapter, because the ledger is read from its start each time.
+        let noted = agents::adapter(order).ok().and_then(|mut adapter| {
+            tally(adapter.as_mut(), ledger);
+            adapter.spending()
+        });
+        let seen = printed().into_iter().chain(noted);
+        let mut costs = seen.map(|spent| agents::counted(&spent.priced(order), order));
+        if costs.any(|usd| usd > 0.0 && usd >= usd_left) {
+            return Ended::OverBudget;
+        }
+        // Reading a long ledger must not take the processor from the worker.
+        pause = LOOK.max(started.elapsed() * 20);
+    }
+}
+
+fn tally(adapter: &mut dyn Adapter, ledger: Option<&Path>) {
+    ledger.into_iter().flat_map(ledger::entries).for_each(|entry| adapter.tally(&entry));
+}
+
+fn text_of(ended: &mut Result<RunResult, Failure>) -> &mut String {
+    let (Ok(RunResult { report: text, .. }) | Err(Failure { why: text, .. })) = ended;
+    text
+}
+
+/// Adds a report that was paid for, unless the text has it already.
+fn keep(text: &mut String, heading: &str, report: &str) {
+    if !text.contains(report) {
+        *text += &format!("\n\n{heading}:\n\n{report}");
     }
 }

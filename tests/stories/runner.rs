@@ -13,6 +13,7 @@ mod results;
 mod secrets;
 mod setup;
 mod skills;
+mod stops;
 mod verify;
 mod workers;
 

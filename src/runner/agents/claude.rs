@@ -25,7 +25,7 @@ const ARGUMENTS: [&str; 6] = [
 ];
 
 /// `bypassPermissions` is refused to root, which container jobs are, so the tools are allowed by name.
-const TOOLS: &str = "Bash,Read,Skill,WebFetch,WebSearch";
+const TOOLS: &str = "Bash,Edit,Read,Skill,WebFetch,WebSearch,Write";
 
 pub struct Claude {
     agent: OrderedAgent,
@@ -143,6 +143,12 @@ impl Adapter for Claude {
         }
         let denied = items(&closing["permission_denials"]);
         refusal::after_denials(verdict, denied.filter_map(|denial| denial["tool_name"].as_str()))
+    }
+
+    /// Without `prices` it has been given the budget, and knows its cost better than an assumed rate
+    /// does. Once it has closed, it spends no more.
+    fn spending(&self) -> Option<Spent> {
+        self.spent().filter(|_| self.agent.prices.is_some() && self.closing.is_null())
     }
 
     fn spent(&self) -> Option<Spent> {

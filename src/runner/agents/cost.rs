@@ -1,6 +1,6 @@
 //! What a try used, and what that cost. A figure that is not known stays unknown; it is never zero.
 
-use crate::card::{Order, OrderedWorker, Usage};
+use crate::card::{Order, OrderedWorker, Spend, Usage};
 use crate::config::Prices;
 
 /// What a program has said that it used.
@@ -55,6 +55,18 @@ impl Spent {
         // A result with a higher cost is not valid.
         Some((millionths / 1e6).min(1e6))
     }
+}
+
+/// What a budget takes a try of unknown cost to have cost. A model at a `base-url` may well be free.
+pub fn assumed(usage: &Usage, order: &Order) -> Option<f64> {
+    let is_hosted =
+        matches!(&order.worker, OrderedWorker::Agent(agent) if agent.base_url.is_none());
+    Spend::assumed_for(usage).filter(|_| is_hosted)
+}
+
+/// What a try takes from the budget.
+pub fn counted(usage: &Usage, order: &Order) -> f64 {
+    usage.usd.or_else(|| assumed(usage, order)).unwrap_or(0.0)
 }
 
 impl From<Usage> for Spent {

@@ -39,6 +39,8 @@ pub struct Gemini {
     spent: Spent,
     /// What the model has said of a line that is not yet complete.
     saying: String,
+    /// What the model has said since the last event that is in the transcript.
+    speech: String,
     /// The tools of the calls under way, by the call's id.
     calls: BTreeMap<String, String>,
     denied: Vec<String>,
@@ -48,8 +50,8 @@ pub struct Gemini {
 
 impl Gemini {
     pub fn new(agent: OrderedAgent) -> Self {
-        let (spent, saying, calls, denied) = Default::default();
-        Self { agent, spent, saying, calls, denied, error: None }
+        let (spent, saying, speech, calls, denied) = Default::default();
+        Self { agent, spent, saying, speech, calls, denied, error: None }
     }
 }
 
@@ -107,7 +109,7 @@ impl Adapter for Gemini {
             return;
         }
         // Speech comes in pieces. Only in a whole line can a secret be found and blanked.
-        let whole = if text("type") == "message" && text("role") == "assistant" {
+        let whole = if is_speech(&event) {
             self.saying += text("content");
             let rest = self.saying.split_off(self.saying.rfind('\n').map_or(0, |end| end + 1));
             mem::replace(&mut self.saying, rest)
@@ -131,6 +133,22 @@ impl Adapter for Gemini {
             }
             _ => {}
         }
+    }
+
+    /// Rejoins speech, since a secret that spans two pieces would not be blanked.
+    fn transcribe(&mut self, line: Option<&str>) -> Option<String> {
+        let event =
+            line.and_then(|line| serde_json::from_str::<Value>(line).ok()).unwrap_or_default();
+        if is_speech(&event) {
+            self.speech += event["content"].as_str().unwrap_or_default();
+            return None;
+        }
+        // A warning on standard error may come between two pieces.
+        if self.speech.is_empty() || (line.is_some() && event["type"].is_null()) {
+            return line.map(str::to_owned);
+        }
+        let speech = mem::take(&mut self.speech);
+        Some(line.map(|line| format!("{speech}\n{line}")).unwrap_or(speech))
     }
 
     fn tally(&mut self, entry: &Value) {
@@ -164,6 +182,10 @@ impl Adapter for Gemini {
     fn spent(&self) -> Option<Spent> {
         Some(self.spent.clone())
     }
+}
+
+fn is_speech(event: &Value) -> bool {
+    event["type"] == "message" && event["role"] == "assistant"
 }
 
 fn mcp_server(server: &McpServer) -> Value {

@@ -22,7 +22,7 @@ use std::process::ExitStatus;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-pub use self::cost::Spent;
+pub use self::cost::{Spent, assumed, counted};
 use super::failure::Failure;
 use super::log::Log;
 use crate::card::{Order, OrderedWorker, RunResult};
@@ -41,7 +41,12 @@ pub trait Adapter {
         log.line(line);
     }
 
-    /// Takes one entry of the invocation's `ledger`, once the program has ended or been stopped.
+    /// What the transcript gets for one line of output, or for `None` at its end.
+    fn transcribe(&mut self, line: Option<&str>) -> Option<String> {
+        line.map(str::to_owned)
+    }
+
+    /// Takes one entry of the invocation's `ledger`, each only once.
     fn tally(&mut self, _entry: &Value) {}
 
     /// The verdict of a worker that ended by itself.
@@ -51,6 +56,11 @@ pub trait Adapter {
     /// figures in a result.
     fn spent(&self) -> Option<Spent> {
         None
+    }
+
+    /// The figures by which the runner stops the program at the budget, if it needs to.
+    fn spending(&self) -> Option<Spent> {
+        self.spent()
     }
 }
 

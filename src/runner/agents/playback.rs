@@ -285,3 +285,21 @@ fn an_mcp_server_gets_its_secret_by_variable() {
         assert_eq!(server["headers"]["Key"], variable, "{cli}");
     }
 }
+
+#[test]
+fn a_fail_and_its_choice_stand_after_a_denied_tool() {
+    let closing = json!({
+        "type": "result", "permission_denials": [{ "tool_name": "Edit" }],
+        "structured_output": { "outcome": "fail", "report": "Wrong.", "choice": "redo" },
+    });
+    let result = played("claude", &closing.to_string()).0.conclude(ending(0, None)).ok().unwrap();
+    assert_eq!((result.outcome, result.choice.as_deref()), (Reported::Fail, Some("redo")));
+    assert!(result.report.contains("a use of: Edit"), "{}", result.report);
+}
+
+#[test]
+fn claude_may_edit_and_write_outside_the_workspace() {
+    let arguments = invocation("claude", &[], 1.0).arguments;
+    let tools = arguments.iter().find_map(|it| it.strip_prefix("--allowedTools=")).unwrap();
+    assert!(["Edit", "Write"].iter().all(|tool| tools.split(',').any(|it| it == *tool)), "{tools}");
+}

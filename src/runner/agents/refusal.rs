@@ -65,8 +65,8 @@ pub fn failure_with(credentials: &[&str], status: Option<u64>, message: &str) ->
     Failure::new(fault, why + &quoted)
 }
 
-/// Programs go on as if nothing were wrong after they deny a tool. A pass stands, with a note; any
-/// other ending may be the denial's doing, so it is no verdict on the card.
+/// Programs go on as if nothing were wrong after they deny a tool. A pass or a fail stands, with a
+/// note; any other ending may be the denial's doing, so it is no verdict on the card.
 pub fn after_denials<'a>(
     verdict: Result<RunResult, Failure>,
     denied: impl IntoIterator<Item = &'a str>,
@@ -77,7 +77,7 @@ pub fn after_denials<'a>(
     }
     let note = format!("The agent's program denied it a use of: {}.", tools.join(", "));
     match verdict {
-        Ok(mut result) if result.outcome == Reported::Pass => {
+        Ok(mut result) if matches!(result.outcome, Reported::Pass | Reported::Fail) => {
             result.report += &format!("\n\n{note}");
             Ok(result)
         }

@@ -125,6 +125,7 @@ pub enum Ended {
     TimedOut,
     Silent { seconds: u64 },
     Cancelled,
+    OverBudget,
 }
 
 impl Ended {
@@ -135,6 +136,12 @@ impl Ended {
             Self::Cancelled => Err(Failure::new(
                 None,
                 format!("The run was cancelled, and the {what} was stopped."),
+            )),
+            Self::OverBudget => Err(Failure::new(
+                None,
+                format!(
+                    "The {what} was stopped, because the run's cost reached what was left of the budget (`usd-per-card` or `usd-per-day`)."
+                ),
             )),
             Self::Silent { seconds } => {
                 let why = format!(
@@ -152,7 +159,16 @@ impl Ended {
 }
 
 /// Runs the program to its end, handing each line of its output to `on_line`.
-pub async fn run(launch: Launch<'_>, mut on_line: impl FnMut(&str)) -> Result<Ended> {
+pub async fn run(launch: Launch<'_>, on_line: impl FnMut(&str)) -> Result<Ended> {
+    run_until(launch, on_line, std::future::pending()).await
+}
+
+/// As [`run`], but stops the program once `stop` gives a reason.
+pub async fn run_until(
+    launch: Launch<'_>,
+    mut on_line: impl FnMut(&str),
+    stop: impl Future<Output = Ended>,
+) -> Result<Ended> {
     let supervisor = launch.supervisor;
     let [interrupt, terminate] = &mut *supervisor.signals.lock().await;
     let mut family = Family::adopt()?;
@@ -171,6 +187,7 @@ pub async fn run(launch: Launch<'_>, mut on_line: impl FnMut(&str)) -> Result<En
             _ = terminate.recv() => Ok(Ended::Cancelled),
             status = child.wait() => status.map(|status| supervisor.exited(status)),
             () = sleep_until(launch.deadline) => Ok(Ended::TimedOut),
+            reason = stop => Ok(reason),
             silent = supervisor.watch(&mut family, first, &heard) => Ok(silent),
         };
         if !matches!(ended, Ok(Ended::Exited(_))) {
