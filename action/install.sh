@@ -34,8 +34,8 @@ fi
 machine=$(uname -m)
 machine=${machine/arm64/aarch64}
 case $(uname -s) in
-  Linux) archive=beltline-$machine-unknown-linux-musl.tar.gz sha256=(sha256sum) ;;
-  Darwin) archive=beltline-$machine-apple-darwin.tar.gz sha256=(shasum -a 256) ;;
+  Linux) archive=beltline-job-$machine-unknown-linux-musl.tar.gz sha256=(sha256sum) ;;
+  Darwin) archive=beltline-job-$machine-apple-darwin.tar.gz sha256=(shasum -a 256) ;;
   *) fail "Beltline's jobs need Linux or macOS. Change runs-on in the factory file." ;;
 esac
 

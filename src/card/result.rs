@@ -138,6 +138,9 @@ pub struct Usage {
     pub turns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usd: Option<f64>,
+    /// What budgets count for the tokens whose cost is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assumed_usd: Option<f64>,
     /// The most memory that `setup`, the worker or a `verify` command took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peak_mib: Option<u64>,
@@ -272,7 +275,7 @@ impl RunResult {
                 "it has a fault but is not an error",
             ),
             (
-                usage.usd.is_some_and(|usd| !(0.0..=1e6).contains(&usd)),
+                usage.usd.iter().chain(&usage.assumed_usd).any(|usd| !(0.0..=1e6).contains(usd)),
                 "its cost is not between 0 and a million dollars",
             ),
             (

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use super::marker::{Marker, State};
-use super::result::Usage;
+use crate::config::Prices;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spend {
@@ -18,19 +18,12 @@ pub struct Spend {
 }
 
 impl Spend {
-    /// Dollars for a million tokens of unknown cost: in, cached or not, and out.
-    const ASSUMED_RATES: [f64; 2] = [5.0, 25.0];
-
-    /// Nothing where the cost is known, or no token is.
-    pub fn assumed_for(usage: &Usage) -> Option<f64> {
-        let tokens = [usage.input_tokens, usage.output_tokens].into_iter().zip(Self::ASSUMED_RATES);
-        let usd: f64 = tokens.map(|(tokens, rate)| tokens.unwrap_or(0) as f64 * rate / 1e6).sum();
-        (usage.usd.is_none() && usd > 0.0).then_some(usd)
-    }
+    /// What tokens of unknown cost are taken to cost.
+    pub const ASSUMED: Prices = Prices { input: 5.0, cached: Some(0.5), output: 25.0 };
 
     /// An assumed amount, in words that say so.
     pub fn assumption(usd: f64) -> String {
-        let [input, output] = Self::ASSUMED_RATES;
+        let Prices { input, output, .. } = Self::ASSUMED;
         format!("an assumed ${usd:.2}, at ${input} and ${output} for a million tokens in and out")
     }
 
@@ -42,6 +35,7 @@ impl Spend {
     pub fn of<'a>(markers: impl IntoIterator<Item = &'a Marker>) -> Self {
         let mut spend = Self::default();
         for marker in markers {
+            spend.assumed += marker.usage.iter().filter_map(|it| it.assumed_usd).sum::<f64>();
             match marker.usage.as_ref().and_then(|usage| usage.usd) {
                 Some(usd) => (spend.usd, spend.known) = (spend.usd + usd, spend.known + 1),
                 None => {

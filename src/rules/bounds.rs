@@ -25,23 +25,11 @@ impl<'a> Rules<'a> {
         markers.filter(|marker| marker.started + Ledger::DAY > self.now)
     }
 
-    /// With an assumed cost for tokens of unknown cost, unless the agent has a `base-url`.
-    fn spend<'m>(&self, markers: impl IntoIterator<Item = &'m Marker>) -> Spend {
-        let markers = Vec::from_iter(markers);
-        let assumed = markers.iter().filter_map(|marker| {
-            let name = marker.agent.as_deref()?;
-            let agent = self.setup.factory.as_ref().and_then(|factory| factory.agents.get(name));
-            let is_hosted = agent.is_none_or(|agent| agent.base_url.is_none());
-            Spend::assumed_for(marker.usage.as_ref()?).filter(|_| is_hosted)
-        });
-        Spend { assumed: assumed.sum(), ..Spend::of(markers) }
-    }
-
     /// What one more run may cost, by the card's budget and the day's.
     pub(super) fn usd_left(&self, budget: &Budget) -> f64 {
         let runs = self.since_grant().filter(|record| record.kind == Kind::Job);
-        let card = budget.usd_per_card.0 - self.spend(runs.map(|record| &record.marker)).counted();
-        let day = budget.usd_per_day.map(|most| most.0 - self.spend(self.of_today()).counted());
+        let card = budget.usd_per_card.0 - Spend::of(runs.map(|record| &record.marker)).counted();
+        let day = budget.usd_per_day.map(|most| most.0 - Spend::of(self.of_today()).counted());
         day.map_or(card, |day| day.min(card))
     }
 
@@ -53,7 +41,7 @@ impl<'a> Rules<'a> {
             .filter(|record| record.kind == Kind::Job)
             .map(|record| &record.marker)
             .collect();
-        let spend = self.spend(runs.iter().copied());
+        let spend = Spend::of(runs.iter().copied());
         if runs.len() >= budget.runs_per_card {
             Some(format!(
                 "This card has had {} runs, and `runs-per-card` is {}.",
@@ -197,11 +185,11 @@ impl<'a> Rules<'a> {
                 ),
             ));
         }
-        let spend = self.spend(self.of_today());
+        let spend = Spend::of(self.of_today());
         if let Some(most) = budget.usd_per_day.filter(|most| spend.counted() >= most.0) {
             let frees = self
                 .of_today()
-                .filter(|marker| self.spend([*marker]).counted() > 0.0)
+                .filter(|marker| Spend::of([*marker]).counted() > 0.0)
                 .map(|marker| marker.started + Ledger::DAY)
                 .min();
             let why = format!(

@@ -71,7 +71,7 @@ impl<'a> Tries<'a> {
     pub async fn verified(&mut self) -> Result<RunResult, Failure> {
         let mut ended = self.until_verified().await;
         let usages = self.usages.iter().flatten();
-        let assumed: f64 = usages.filter_map(|usage| agents::assumed(usage, self.order)).sum();
+        let assumed: f64 = usages.filter_map(|usage| usage.assumed_usd).sum();
         if assumed > 0.0 {
             *text_of(&mut ended) += &format!(
                 "\n\nTokens of unknown cost were counted as {}. Give the agent `prices` to count their true cost.",
@@ -267,7 +267,7 @@ impl<'a> Tries<'a> {
 
     fn usd_left(&self) -> f64 {
         let usages = self.usages.iter().flatten();
-        self.order.usd_left - usages.map(|usage| agents::counted(usage, self.order)).sum::<f64>()
+        self.order.usd_left - usages.map(agents::counted).sum::<f64>()
     }
 }
 
@@ -288,7 +288,7 @@ async fn over_budget(
             adapter.spending()
         });
         let seen = printed().into_iter().chain(noted);
-        let mut costs = seen.map(|spent| agents::counted(&spent.priced(order), order));
+        let mut costs = seen.map(|spent| agents::counted(&spent.priced(order)));
         if costs.any(|usd| usd > 0.0 && usd >= usd_left) {
             return Ended::OverBudget;
         }

@@ -137,13 +137,15 @@ fn directory(workspace: &Path, order: &Order) -> Result<PathBuf> {
 /// What is known of one try still counts when nothing is known of another, since budgets go by it.
 fn sum(earlier: Usage, later: Usage) -> Usage {
     let add = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
+    // A result with a higher cost is not valid.
+    let add_usd = |a: Option<f64>, b| a.into_iter().chain(b).reduce(|a, b| (a + b).min(1e6));
     Usage {
         model: later.model.or(earlier.model),
         input_tokens: add(earlier.input_tokens, later.input_tokens),
         output_tokens: add(earlier.output_tokens, later.output_tokens),
         turns: add(earlier.turns, later.turns),
-        // A result with a higher cost is not valid.
-        usd: earlier.usd.into_iter().chain(later.usd).reduce(|a, b| (a + b).min(1e6)),
+        usd: add_usd(earlier.usd, later.usd),
+        assumed_usd: add_usd(earlier.assumed_usd, later.assumed_usd),
         ..earlier
     }
 }

@@ -69,7 +69,7 @@ impl Runner {
             .unwrap()
             .stdout;
         let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-musl" };
-        let name = format!("beltline-{}-{system}.tar.gz", std::env::consts::ARCH);
+        let name = format!("beltline-job-{}-{system}.tar.gz", std::env::consts::ARCH);
         let sums = format!(
             "{}  other.tar.gz\n{}  {name}\n",
             "0".repeat(64),

@@ -36,8 +36,13 @@ impl Spent {
         let priced = agent.and_then(|agent| self.at(agent.prices?));
         // A program cannot know what a model at another address costs.
         let elsewhere = agent.is_some_and(|agent| agent.base_url.is_some());
+        let usd = if elsewhere { priced.or(self.usd) } else { self.usd.or(priced) };
+        // A model at another address may well be free.
+        let is_assumed = usd.is_none() && agent.is_some() && !elsewhere;
+        let seen = Self { input: self.input.or(Some(0)), output: self.output.or(Some(0)), ..self.clone() };
         Usage {
-            usd: if elsewhere { priced.or(self.usd) } else { self.usd.or(priced) },
+            usd,
+            assumed_usd: seen.at(Spend::ASSUMED).filter(|usd| is_assumed && *usd > 0.0),
             model: self.model.or_else(|| agent?.model.clone()),
             input_tokens: self.input,
             output_tokens: self.output,
@@ -57,16 +62,9 @@ impl Spent {
     }
 }
 
-/// What a budget takes a try of unknown cost to have cost. A model at a `base-url` may well be free.
-pub fn assumed(usage: &Usage, order: &Order) -> Option<f64> {
-    let is_hosted =
-        matches!(&order.worker, OrderedWorker::Agent(agent) if agent.base_url.is_none());
-    Spend::assumed_for(usage).filter(|_| is_hosted)
-}
-
 /// What a try takes from the budget.
-pub fn counted(usage: &Usage, order: &Order) -> f64 {
-    usage.usd.or_else(|| assumed(usage, order)).unwrap_or(0.0)
+pub fn counted(usage: &Usage) -> f64 {
+    usage.usd.or(usage.assumed_usd).unwrap_or(0.0)
 }
 
 impl From<Usage> for Spent {

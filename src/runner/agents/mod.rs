@@ -22,7 +22,7 @@ use std::process::ExitStatus;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-pub use self::cost::{Spent, assumed, counted};
+pub use self::cost::{Spent, counted};
 use super::failure::Failure;
 use super::log::Log;
 use crate::card::{Order, OrderedWorker, RunResult};

@@ -51,21 +51,17 @@ async fn the_days_dollars_hold_every_card_across_a_restart_until_they_are_a_day_
 }
 
 #[tokio::test(start_paused = true)]
-async fn budgets_count_tokens_of_unknown_cost_at_an_assumed_rate_except_at_a_base_url() {
-    let usage = json!({ "input_tokens": 1_000_000, "output_tokens": 40_000 });
-    for (agent, budget, runs) in [
-        ("{ cli: claude }", "usd-per-card", 1),
-        ("{ cli: claude }", "usd-per-day", 1),
-        ("{ cli: claude, model: local, base-url: 'http://localhost:1' }", "usd-per-card", 2),
-    ] {
+async fn budgets_count_tokens_of_unknown_cost_at_an_assumed_rate() {
+    let usage = json!({ "input_tokens": 1_000_000, "output_tokens": 40_000, "assumed_usd": 6 });
+    for budget in ["usd-per-card", "usd-per-day"] {
         let station = line("- { column: Build, agent: dev, fail: $again, max-runs: 9 }");
-        let factory = format!("agents: {{ dev: {agent} }}\nbudget: {{ {budget}: 6 }}\n{station}");
+        let factory = format!("agents: {{ dev: {{ cli: codex }} }}\nbudget: {{ {budget}: 6 }}\n{station}");
         let shop = Shop::open(&factory).await;
         let card = shop.card_in("Build").await;
         shop.hand_in(card, json!({ "outcome": "fail", "usage": usage })).await;
-        assert_eq!(shop.runs(card).len(), runs, "{factory}");
+        assert_eq!(shop.runs(card).len(), 1, "{factory}");
         assert!(shop.records(card)[0].1.contains("cost unknown"));
         let said = shop.last(card) + &shop.why(card).await;
-        assert_eq!(said.contains("an assumed $6.00"), runs == 1, "{said}");
+        assert!(said.contains("an assumed $6.00"), "{said}");
     }
 }
