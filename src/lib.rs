@@ -8,11 +8,12 @@ pub mod config;
 pub mod github;
 pub mod reconcile;
 pub mod rules;
+#[cfg(unix)]
 pub mod runner;
 pub mod server;
 pub mod templates;
 
-#[cfg(feature = "sandbox")]
+#[cfg(all(unix, feature = "sandbox"))]
 pub mod rehearsal;
-#[cfg(feature = "sandbox")]
+#[cfg(all(unix, feature = "sandbox"))]
 pub mod sandbox;

@@ -12,6 +12,9 @@ use crate::reconcile::Settings;
 use crate::runner;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline brief 12
+  beltline brief 12 --station Review --local")]
 pub struct Args {
     #[command(flatten)]
     issue: Issue,

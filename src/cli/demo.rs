@@ -5,6 +5,9 @@ use anyhow::anyhow;
 use crate::rehearsal::{self, Rehearsal, Sample, Worker};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline demo
+  beltline demo --headless --json")]
 pub struct Args {
     /// The factory to run
     #[arg(long, value_name = "NAME", default_value = "starter")]

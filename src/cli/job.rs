@@ -3,6 +3,8 @@
 use crate::runner::{self, Job};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline job gate")]
 pub struct Args {
     #[command(subcommand)]
     step: Step,

@@ -1,13 +1,17 @@
 //! The command line: one thin file per command.
 
+#[cfg(unix)]
 mod brief;
 mod check;
+mod completions;
 mod connection;
-#[cfg(feature = "sandbox")]
+#[cfg(all(unix, feature = "sandbox"))]
 mod demo;
+#[cfg(unix)]
 mod job;
+#[cfg(unix)]
 mod result;
-#[cfg(feature = "sandbox")]
+#[cfg(all(unix, feature = "sandbox"))]
 mod sandbox;
 mod serve;
 mod tick;
@@ -19,7 +23,15 @@ use clap::{Parser, Subcommand};
 
 /// Turns a GitHub Projects board into a software factory.
 #[derive(Parser)]
-#[command(name = "beltline", version)]
+#[command(
+    name = "beltline",
+    version,
+    after_help = "Examples:
+  beltline demo     see it work, with no account or key
+  beltline setup    create the GitHub App
+  beltline init     create the board and the files, in your repository
+  beltline serve    run the factory"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,17 +48,22 @@ enum Command {
     /// Say what a card is doing or waiting for, and what would unstick it
     Why(why::Args),
     /// Print the brief that a worker would get for a card
+    #[cfg(unix)]
     Brief(brief::Args),
     /// Run one step of a station's job; the action calls this
+    #[cfg(unix)]
     Job(job::Args),
     /// Test a worker's result
+    #[cfg(unix)]
     Result(result::Args),
     /// Watch a factory work on a sample repository, with no account or key
-    #[cfg(feature = "sandbox")]
+    #[cfg(all(unix, feature = "sandbox"))]
     Demo(demo::Args),
     /// Rehearse your own factory on a local stand-in for GitHub
-    #[cfg(feature = "sandbox")]
+    #[cfg(all(unix, feature = "sandbox"))]
     Sandbox(sandbox::Args),
+    /// Print a script that lets your shell complete commands and flags
+    Completions(completions::Args),
 }
 
 /// Runs the command that the process was started with.
@@ -55,13 +72,19 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),
+        Command::Completions(args) => {
+            completions::run(&args, <Cli as clap::CommandFactory>::command())
+        }
         Command::Why(args) => block_on(why::run(args)),
+        #[cfg(unix)]
         Command::Result(args) => result::run(args),
+        #[cfg(unix)]
         Command::Brief(args) => block_on(brief::run(args)),
+        #[cfg(unix)]
         Command::Job(args) => block_on(job::run(args)),
-        #[cfg(feature = "sandbox")]
+        #[cfg(all(unix, feature = "sandbox"))]
         Command::Demo(args) => block_on(demo::run(args)),
-        #[cfg(feature = "sandbox")]
+        #[cfg(all(unix, feature = "sandbox"))]
         Command::Sandbox(args) => block_on(sandbox::run(args)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
@@ -75,6 +98,11 @@ pub fn main() -> ExitCode {
 /// Runs a command that waits on the network or on processes.
 fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     tokio::runtime::Runtime::new()?.block_on(command)
+}
+
+/// Unlike `print!`, it does not panic when a pipe is closed.
+fn print(text: &str) -> anyhow::Result<()> {
+    Ok(std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes())?)
 }
 
 /// Text from a card, without the characters that would steer a terminal.

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline result check result.json")]
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,

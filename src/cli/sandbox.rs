@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use crate::rehearsal::{self, Checkout, Rehearsal};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline sandbox
+  beltline sandbox --no-app --env-file sandbox.env")]
 pub struct Args {
     /// The repository whose HEAD to serve. It is only read
     #[arg(long, value_name = "DIR", default_value = ".")]

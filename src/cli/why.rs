@@ -6,6 +6,9 @@ use super::connection::Connection;
 use crate::reconcile::{FindingKind, Settings};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline why 12
+  beltline why acme/app#12 --json")]
 pub struct Args {
     #[command(flatten)]
     issue: Issue,

@@ -61,6 +61,25 @@ fn zizmor_finds_nothing_in_the_workflows_or_the_action() {
 }
 
 #[test]
+fn this_projects_own_workflows_are_clean_and_release_all_that_the_action_downloads() {
+    let (home, root) = (Home::fresh(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let files = ["ci.yml", "release.yml"].map(|name| root.join(".github/workflows").join(name));
+    assert_clean(&home.command("actionlint").args(&files).output().unwrap());
+    assert_clean(&home.command("zizmor").arg("--offline").args(&files).output().unwrap());
+
+    let release = fs::read_to_string(&files[1]).unwrap();
+    let asked = include_str!("../../action/install.sh").split("archive=beltline-job-$machine-");
+    let systems: Vec<&str> =
+        asked.skip(1).filter_map(|rest| rest.split(".tar.gz").next()).collect();
+    assert_eq!(systems.len(), 2);
+    for (machine, system) in
+        ["x86_64", "aarch64"].iter().flat_map(|m| systems.iter().map(move |s| (m, s)))
+    {
+        assert!(release.contains(&format!("target: {machine}-{system},")), "{machine}-{system}");
+    }
+}
+
+#[test]
 fn shellcheck_finds_nothing_in_the_install_script_or_the_actions_steps() {
     let home = Home::fresh();
     let action: Value = serde_saphyr::from_str(ACTION).unwrap();

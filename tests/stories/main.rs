@@ -5,6 +5,7 @@ mod bad_input;
 mod check;
 mod demo;
 mod gates;
+mod help;
 mod logs;
 mod properties;
 mod runner;

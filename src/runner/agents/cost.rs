@@ -39,7 +39,8 @@ impl Spent {
         let usd = if elsewhere { priced.or(self.usd) } else { self.usd.or(priced) };
         // A model at another address may well be free.
         let is_assumed = usd.is_none() && agent.is_some() && !elsewhere;
-        let seen = Self { input: self.input.or(Some(0)), output: self.output.or(Some(0)), ..self.clone() };
+        let seen =
+            Self { input: self.input.or(Some(0)), output: self.output.or(Some(0)), ..self.clone() };
         Usage {
             usd,
             assumed_usd: seen.at(Spend::ASSUMED).filter(|usd| is_assumed && *usd > 0.0),

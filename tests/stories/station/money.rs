@@ -55,7 +55,8 @@ async fn budgets_count_tokens_of_unknown_cost_at_an_assumed_rate() {
     let usage = json!({ "input_tokens": 1_000_000, "output_tokens": 40_000, "assumed_usd": 6 });
     for budget in ["usd-per-card", "usd-per-day"] {
         let station = line("- { column: Build, agent: dev, fail: $again, max-runs: 9 }");
-        let factory = format!("agents: {{ dev: {{ cli: codex }} }}\nbudget: {{ {budget}: 6 }}\n{station}");
+        let factory =
+            format!("agents: {{ dev: {{ cli: codex }} }}\nbudget: {{ {budget}: 6 }}\n{station}");
         let shop = Shop::open(&factory).await;
         let card = shop.card_in("Build").await;
         shop.hand_in(card, json!({ "outcome": "fail", "usage": usage })).await;
