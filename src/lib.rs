@@ -11,6 +11,7 @@ pub mod rules;
 #[cfg(unix)]
 pub mod runner;
 pub mod server;
+pub mod setup;
 pub mod templates;
 
 #[cfg(all(unix, feature = "sandbox"))]

@@ -13,6 +13,7 @@ mod job;
 mod result;
 #[cfg(all(unix, feature = "sandbox"))]
 mod sandbox;
+mod saved;
 mod serve;
 mod tick;
 mod why;
@@ -68,7 +69,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = saved::parse().and_then(|cli: Cli| match cli.command {
         Command::Check(args) => check::run(&args),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),
@@ -86,7 +87,7 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => block_on(demo::run(args)),
         #[cfg(all(unix, feature = "sandbox"))]
         Command::Sandbox(args) => block_on(sandbox::run(args)),
-    };
+    });
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     match error.downcast_ref::<crate::config::Problems>() {
         Some(problems) => eprint!("{problems}"),

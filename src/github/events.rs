@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::installations::EVENTS;
 use super::runs::WorkflowRun;
 use super::wire::Account;
 use crate::card::{commands_in, issue_of};
@@ -137,25 +138,9 @@ struct Commit {
 }
 
 impl Event {
-    /// The events that the App subscribes to.
-    pub const SUBSCRIBED: &[&str] = &[
-        "check_run",
-        "issue_comment",
-        "issues",
-        "member",
-        "projects_v2_item",
-        "pull_request",
-        "pull_request_review",
-        "push",
-        "repository",
-        "status",
-        "workflow_run",
-    ];
-
     /// `None` for an event that asks for nothing, whatever it holds.
     pub fn read(name: &str, body: &[u8]) -> serde_json::Result<Option<Self>> {
-        if !Self::SUBSCRIBED.contains(&name)
-            && !matches!(name, "installation" | "installation_repositories")
+        if !EVENTS.contains(&name) && !matches!(name, "installation" | "installation_repositories")
         {
             return Ok(None);
         }

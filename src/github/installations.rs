@@ -22,21 +22,53 @@ pub const PERMISSIONS: &[(&str, &str)] = &[
     ("statuses", "read"),
 ];
 
+/// The events that the App subscribes to.
+pub const EVENTS: &[&str] = &[
+    "check_run",
+    "issue_comment",
+    "issues",
+    "member",
+    "projects_v2_item",
+    "pull_request",
+    "pull_request_review",
+    "push",
+    "repository",
+    "status",
+    "workflow_run",
+];
+
+/// Those of [`PERMISSIONS`] that exist for an organisation, or for a personal account.
+pub fn permissions(personal: bool) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let is_organizations = |name: &str| matches!(name, "members" | "organization_projects");
+    PERMISSIONS.iter().copied().filter(move |(name, _)| !(personal && is_organizations(name)))
+}
+
+/// Those of [`EVENTS`] that come with these [`permissions`].
+pub fn events(personal: bool) -> impl Iterator<Item = &'static str> {
+    let is_organizations = |name: &str| matches!(name, "member" | "projects_v2_item");
+    EVENTS.iter().copied().filter(move |name| !(personal && is_organizations(name)))
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Installation {
     pub id: u64,
+    target_type: Option<String>,
     #[serde(default)]
     permissions: BTreeMap<String, String>,
     pub suspended_at: Option<String>,
 }
 
 impl Installation {
+    pub fn is_personal(&self) -> bool {
+        self.target_type.as_deref() == Some("User")
+    }
+
     /// Each needed permission that has not been granted, as `name: level`.
     pub fn lacks(&self) -> Vec<String> {
         let granted = |name: &str, level: &str| {
             self.permissions.get(name).is_some_and(|has| has != "read" || level == "read")
         };
-        let lacking = PERMISSIONS.iter().filter(|(name, level)| !granted(name, level));
+        let lacking = permissions(self.is_personal()).filter(|(name, level)| !granted(name, level));
         lacking.map(|(name, level)| format!("{name}: {level}")).collect()
     }
 }

@@ -31,7 +31,7 @@ pub use endpoint::Endpoint;
 pub use error::{Error, Result};
 pub use events::{Event, Subject};
 pub use factory_file::FactoryFile;
-pub use installations::{Bot, Installation, PERMISSIONS, Repo};
+pub use installations::{Bot, EVENTS, Installation, PERMISSIONS, Repo, events, permissions};
 pub use job::{IssueComment, IssueReader, IssueText};
 pub use runs::{WORKFLOW, WorkflowRun};
 pub use wire::{Account, actor};

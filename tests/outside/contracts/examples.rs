@@ -54,7 +54,7 @@ async fn every_published_example_is_accepted_and_those_of_subscribed_events_are_
     }
     assert!(queued > 50, "only {queued} examples were queued");
     let examples = |name: &str| &published.iter().find(|it| it.name == name).unwrap().examples;
-    assert!(Event::SUBSCRIBED.iter().all(|name| !examples(name).is_empty()));
+    assert!(beltline::github::EVENTS.iter().all(|name| !examples(name).is_empty()));
 
     let good = examples("issues")[0].get();
     assert!(deliver(&router, "another secret", "issues", good).await.starts_with("401"));
