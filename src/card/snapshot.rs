@@ -79,6 +79,11 @@ pub struct Card {
 }
 
 impl Card {
+    /// The branch that holds its work.
+    pub fn branch(&self) -> String {
+        super::branch_of(self.number)
+    }
+
     /// The comments that the App wrote with a marker, oldest first, or the first one that this release cannot read.
     pub fn records(&self) -> Result<Vec<Record<'_>>, (CommentId, Unreadable)> {
         let mut records = Vec::new();
@@ -179,6 +184,12 @@ pub struct Facts {
     pub launches: BTreeMap<CommentId, Vec<u64>>,
     /// The writes for a record that GitHub has refused for good.
     pub refused: BTreeMap<(CommentId, Stage), Refused>,
+}
+
+impl Facts {
+    pub fn open_pull(&self) -> Option<&Pull> {
+        self.pulls.iter().flatten().find(|pull| pull.state == PullStatus::Open)
+    }
 }
 
 /// The newest commit of a branch.

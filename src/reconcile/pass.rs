@@ -8,7 +8,7 @@ use super::queue::When;
 use super::reading::Read;
 use super::site::Site;
 use super::{App, Finding, FindingKind, SiteTask, Task};
-use crate::card::{Card, Ledger, PullStatus};
+use crate::card::{Card, Ledger};
 use crate::github::{Error, Result};
 use crate::rules::{self, Action, Decision, Setup, Situation, Wake};
 
@@ -167,13 +167,7 @@ impl<'a> Pass<'a> {
             }
             Action::Wait(_) if self.app.settings.dry_run => {}
             Action::Wait(Wake::Checks(_)) => {
-                let open = self
-                    .card
-                    .facts
-                    .pulls
-                    .iter()
-                    .flatten()
-                    .find(|pull| pull.state == PullStatus::Open);
+                let open = self.card.facts.open_pull();
                 let pulse = state.pulses.entry(self.id.clone()).or_default();
                 *pulse = open.map(|pull| {
                     (pull.id.clone(), pulse.take().map(|(_, last)| last).unwrap_or_default())

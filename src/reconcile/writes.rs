@@ -5,7 +5,6 @@ use super::memory::Written;
 use super::pass::Pass;
 use crate::card::{
     Actor, Attempt, CommentId, Draft, Marker, Merged, Run, RunStatus, RunTitle, Stage, State, Tip,
-    branch_of,
 };
 use crate::github::{Error, Result};
 use crate::rules::{Advance, Commit, Write};
@@ -82,7 +81,7 @@ impl Pass<'_> {
                         branch: branch.clone(),
                         commit: commit.clone(),
                     });
-                    if branch == branch_of(self.card.number) {
+                    if branch == self.card.branch() {
                         return Ok(false);
                     }
                     self.card.facts.branches.remove(&branch);
@@ -220,7 +219,7 @@ impl Pass<'_> {
             Advance::FastForward => repo.advance_branch(&branch, &commit).await?,
             Advance::Restart => repo.restart_branch(&branch, &commit).await?,
         }
-        if branch == branch_of(self.card.number) {
+        if branch == self.card.branch() {
             let open = self
                 .card
                 .facts

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, wording};
 use crate::card::{
-    Checked, Fault, Kind, Marker, Missing, Outcome, PullStatus, Record, Refused, Reported, Route,
-    Run, Stage, clean, clean_line, fenced,
+    Checked, Fault, Kind, Marker, Missing, Outcome, Record, Refused, Reported, Route, Run, Stage,
+    clean, clean_line, fenced,
 };
 use crate::config::{PullState, Step, Worker};
 
@@ -197,7 +197,7 @@ impl<'a> Rules<'a> {
     pub(super) fn propose(&self, record: &Record, step: &Step<'a>) -> Or<Option<Refused>> {
         let Some(state) = self.wanted_pull(step, record)? else { return Ok(None) };
         let (draft, pulls) = (state == PullState::Draft, self.pulls()?);
-        let (write, reason) = match pulls.iter().find(|pull| pull.state == PullStatus::Open) {
+        let (write, reason) = match self.card.facts.open_pull() {
             Some(pull) if pull.draft == draft => return Ok(None),
             Some(pull) => {
                 let reason = format!(

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use super::condition::{Pending, Standing};
 use super::{Decision, Need, Or, Rules, wording};
-use crate::card::{
-    Check, CheckState, Checks, CiRun, Log, PullStatus, branch_of, clean, clean_line, fenced,
-};
+use crate::card::{Check, CheckState, Checks, CiRun, Log, PullStatus, clean, clean_line, fenced};
 use crate::config::{Form, Station};
 
 /// Each log costs a request, and the first few failures are enough to go on.
@@ -22,7 +20,7 @@ impl<'a> Rules<'a> {
         let Some(head) = self.head()? else {
             let remedy = format!(
                 "Nothing has been committed to `{}`, so no run happened. Push to it, or drag the card back.",
-                branch_of(self.card.number)
+                self.card.branch()
             );
             return Ok(Standing::Pending(Pending {
                 awaits: "a commit to check".into(),

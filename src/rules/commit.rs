@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::{Advance, Commit, Decision, Or, Rules, Write, wording};
 use crate::card::{
-    Change, Checked, Content, Merging, Mode, Record, Refusal, Refused, Stage, Tip, branch_of,
-    refusal,
+    Change, Checked, Content, Merging, Mode, Record, Refusal, Refused, Stage, Tip, refusal,
 };
 use crate::config::{CommitScope, Step};
 
@@ -50,7 +49,7 @@ impl<'a> Rules<'a> {
         let Some(parent) = record.head.clone().filter(|_| has_changes) else {
             return Ok(Applied::default());
         };
-        let branch = record.branch.clone().unwrap_or_else(|| branch_of(self.card.number));
+        let branch = record.branch.clone().unwrap_or_else(|| self.card.branch());
         let tip = self.tip(&branch)?;
         if let Some(commit) = tip.and_then(|tip| made_for(record, tip)) {
             return Ok(Applied { commit: Some(commit), failure: None });

@@ -2,8 +2,7 @@
 
 use super::{Decision, Need, Or, Position, Rules, Write};
 use crate::card::{
-    Comment, Diff, Draft, Kind, Marker, Outcome, Pull, PullStatus, Record, Stage, State, Tip,
-    Visit, branch_of,
+    Comment, Diff, Draft, Kind, Marker, Outcome, Pull, PullStatus, Record, Stage, State, Tip, Visit,
 };
 use crate::config::{Station, Step};
 
@@ -143,13 +142,13 @@ impl<'a> Rules<'a> {
         let is_merged = |tip: &Tip| {
             pulls.iter().any(|pull| pull.state == PullStatus::Merged && pull.head == tip.commit)
         };
-        Ok(self.tip(&branch_of(self.card.number))?.filter(|tip| !is_merged(tip)))
+        Ok(self.tip(&self.card.branch())?.filter(|tip| !is_merged(tip)))
     }
 
     /// The card's open pull request, else its last one unless the branch has moved on since that was merged.
     pub(super) fn pull(&self) -> Or<Option<&'a Pull>> {
         let (pulls, moved_on) = (self.pulls()?, self.unmerged_tip()?.is_some());
-        let open = pulls.iter().find(|pull| pull.state == PullStatus::Open);
+        let open = self.card.facts.open_pull();
         Ok(open.or(pulls.last().filter(|pull| pull.state != PullStatus::Merged || !moved_on)))
     }
 }

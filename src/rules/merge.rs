@@ -8,7 +8,7 @@ use super::wait::Gating;
 use super::{Decision, Need, Or, Position, Rules, Wake, Write, wording};
 use crate::card::{
     Kind, Marker, MergeStatus, Merged, Outcome, Pull, Record, ReviewVerdict, Stage, State,
-    branch_of, clean_line, is_protected,
+    clean_line, is_protected,
 };
 use crate::config::{Merge, Method, Step, Worker};
 
@@ -68,7 +68,7 @@ impl<'a> Rules<'a> {
                 "a commit to merge",
                 format!(
                     "Nothing has been committed to `{}`. Drag the card back.",
-                    branch_of(self.card.number)
+                    self.card.branch()
                 ),
             ));
         };
@@ -98,11 +98,8 @@ impl<'a> Rules<'a> {
         if let Some(standing) = self.for_people_only(head, self.base(gating.step.station))? {
             return Ok(standing);
         }
-        let message = format!(
-            "Merge {} into {branch}\n\nFor #{}.",
-            branch_of(self.card.number),
-            self.card.number
-        );
+        let message =
+            format!("Merge {} into {branch}\n\nFor #{}.", self.card.branch(), self.card.number);
         let write = Write::MergeInto {
             record: record.id(),
             branch: branch.to_owned(),
@@ -227,7 +224,7 @@ impl<'a> Rules<'a> {
                     return Err(self.end(gating, Outcome::Blocked, why.into())?);
                 }
                 let (branch, commit) =
-                    (branch_of(self.card.number), self.existing_tip(base)?.commit.clone());
+                    (self.card.branch(), self.existing_tip(base)?.commit.clone());
                 let message = format!("Merge {base} into {branch}");
                 (
                     Write::MergeInto { record: record.id(), branch, commit, message },

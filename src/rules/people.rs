@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::condition::{Evidence, Pending, Standing};
 use super::{Decision, Need, Or, Rules, wording};
 use crate::card::{
-    Actor, Granted, Pull, PullStatus, Record, Review, ReviewVerdict, State, branch_of, clean,
-    text_of,
+    Actor, Granted, Pull, PullStatus, Record, Review, ReviewVerdict, State, clean, text_of,
 };
 use crate::config::{Approver, Station};
 
@@ -104,7 +103,7 @@ impl<'a> Rules<'a> {
         let Some(pull) = self.pull()? else {
             let remedy = format!(
                 "There is no pull request from `{}`. Open one, or drag the card back.",
-                branch_of(self.card.number)
+                self.card.branch()
             );
             return Ok(Err(Standing::Pending(Pending {
                 awaits: "a pull request".into(),

@@ -6,8 +6,7 @@ use sha2::{Digest, Sha256};
 use super::calls::Call;
 use super::{Decision, Or, Position, Rules, Write, wording};
 use crate::card::{
-    Cited, Kind, Marker, Order, OrderedAgent, OrderedWorker, Outcome, Record, State, branch_of,
-    issue_hash,
+    Cited, Kind, Marker, Order, OrderedAgent, OrderedWorker, Outcome, Record, State, issue_hash,
 };
 use crate::config::{Expect, Name, Step, Worker};
 
@@ -76,7 +75,7 @@ impl<'a> Rules<'a> {
             tag: marker.tag.clone(),
             job: text(step.job()),
             directory: text(step.directory()),
-            branch: marker.branch.clone().unwrap_or_else(|| branch_of(self.card.number)),
+            branch: marker.branch.clone().unwrap_or_else(|| self.card.branch()),
             merge: marker.merge.clone(),
             choices: step.choices().into_keys().map(str::to_owned).collect(),
             verify: step.verify(),

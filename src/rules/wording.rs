@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::card::{
-    Actor, Attempt, Card, Command, CommentId, Draft, Fault, Marker, NewPull, Outcome, PullStatus,
-    Record, Route, Spend, Unreadable, Usage, branch_of, clean_line,
+    Actor, Attempt, Card, Command, CommentId, Draft, Fault, Marker, NewPull, Outcome, Record,
+    Route, Spend, Unreadable, Usage, clean_line,
 };
 use crate::config::{Approver, Handle, Station, nearest};
 
@@ -130,7 +130,7 @@ pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
     details.extend(marker.choice.as_deref().map(|choice| format!("chose {}", code(choice))));
     if let Some(commit) = &marker.commit {
         details.push(format!("[`{commit:.7}`]({}/commit/{commit})", card.repository_url));
-        let open = card.facts.pulls.iter().flatten().find(|pull| pull.state == PullStatus::Open);
+        let open = card.facts.open_pull();
         details.extend(open.map(|pull| format!("#{}", pull.number)));
     }
     details.extend(marker.route.as_ref().map(next));
@@ -278,7 +278,7 @@ pub(super) fn pull(card: &Card, record: &Record, base: &str, draft: bool) -> New
     NewPull {
         title: clean_line(&card.title),
         body,
-        branch: branch_of(card.number),
+        branch: card.branch(),
         base: base.to_owned(),
         draft,
     }
