@@ -9,6 +9,7 @@ mod connection;
 mod demo;
 #[cfg(unix)]
 mod job;
+mod login;
 #[cfg(unix)]
 mod result;
 #[cfg(all(unix, feature = "sandbox"))]

@@ -21,6 +21,8 @@ pub struct Attempt {
     pub path: String,
     pub inputs: BTreeMap<String, String>,
     pub github: Value,
+    /// The repository's, as they were when the run began.
+    pub secrets: BTreeMap<String, String>,
 }
 
 impl Attempt {
@@ -68,6 +70,11 @@ impl Attempt {
             path,
             inputs,
             github,
+            secrets: repo
+                .secrets
+                .iter()
+                .map(|(name, it)| (name.clone(), it.value.clone()))
+                .collect(),
         }
     }
 

@@ -57,9 +57,14 @@ impl From<Conclusion> for Outcome {
 pub async fn run(host: &Host, attempt: &Attempt, cancel: &Cancel) -> Conclusion {
     let run = async {
         let workflow = attempt.workflow(&attempt.path)?;
-        let scope = Scope::default()
-            .with("github", attempt.github.clone())
-            .with("secrets", json!(host.secrets));
+        let scope = Scope::default().with("github", attempt.github.clone()).with(
+            "secrets",
+            host.secrets
+                .iter()
+                .chain(&attempt.secrets)
+                .map(|(name, value)| (name.as_str(), value.as_str()))
+                .collect(),
+        );
         let scope = scope.with("inputs", workflow.typed_inputs(&attempt.inputs)?);
         Call { host, attempt, workflow, scope, callers: Vec::new(), granted: None }
             .run(cancel)
@@ -260,7 +265,8 @@ impl Call<'_> {
         let Some((log, token)) = self.attempt.start_job(name, &self.permissions(job)?) else {
             return Ok(Conclusion::Cancelled.into());
         };
-        self.host.secrets.values().chain([&token]).for_each(|secret| log.mask(secret));
+        let secrets = self.host.secrets.values().chain(self.attempt.secrets.values());
+        secrets.chain([&token]).for_each(|secret| log.mask(secret));
         scope.contexts["github"]["token"] = token.as_str().into();
         scope.contexts["secrets"]["GITHUB_TOKEN"] = token.into();
         if !job.services.is_null() || !job.container.is_null() {

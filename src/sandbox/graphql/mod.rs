@@ -9,6 +9,7 @@ mod failure;
 mod filter;
 mod git;
 mod issues;
+mod layout;
 mod mutation;
 mod projects;
 mod pulls;
@@ -51,6 +52,7 @@ static SCHEMA: LazyLock<Valid<Schema>> = LazyLock::new(|| {
         include_str!("schema/projects.graphql"),
         include_str!("schema/connections.graphql"),
         include_str!("schema/mutations.graphql"),
+        include_str!("schema/layout.graphql"),
     );
     // GitHub declares these ids `Int` and sends numbers beyond 32 bits, which the executor would refuse.
     let checks =

@@ -21,6 +21,7 @@ pub struct Mutation<'w> {
 
 /// What a mutation made or changed.
 enum Subject {
+    Project(ProjectId),
     Item(ItemId),
     Issue(IssueId),
     Comment(CommentId),
@@ -142,19 +143,19 @@ fn apply(world: &mut World, ask: Input<'_>) -> Result<Subject, Failure> {
             world.add_blocked_by(caller, issue, blocker)?;
             Subject::Related(issue, blocker)
         }
-        _ => input.unknown()?,
+        _ => Subject::Project(super::layout::apply(world, ask)?),
     })
 }
 
 /// A mutation's input, whose node ids must name things of the right kind that the caller can see.
 #[derive(Clone, Copy)]
-struct Input<'q> {
-    caller: Caller,
-    input: Field<'q>,
+pub(super) struct Input<'q> {
+    pub caller: Caller,
+    pub input: Field<'q>,
 }
 
 impl<'q> Input<'q> {
-    fn project(self, world: &World) -> Result<ProjectId, Failure> {
+    pub fn project(self, world: &World) -> Result<ProjectId, Failure> {
         let node = self.input.required("projectId");
         let id = ProjectId::from_node_id(node).or_no_node(node)?;
         Ok(world.allow_project(self.caller, id, Level::Read).or_no_node(node)?.id)
@@ -188,7 +189,7 @@ impl<'q> Input<'q> {
         option.map(Some).ok_or_else(|| Failure::unprocessable(message))
     }
 
-    fn repo(self, world: &World) -> Result<RepoId, Failure> {
+    pub fn repo(self, world: &World) -> Result<RepoId, Failure> {
         let node = self.input.required("repositoryId");
         let id = RepoId::from_node_id(node).or_no_node(node)?;
         Ok(world.allow(self.caller, id, Scope::Metadata, Level::Read).or_no_node(node)?.id)
@@ -221,6 +222,7 @@ impl Payload<'_, '_> {
         let view = View { world, caller };
         Ok(match (field.name, &self.subject) {
             ("clientMutationId", _) => Value::from(self.client_mutation_id),
+            (_, Subject::Project(project)) => view.project(&world.projects[project]),
             ("deletedItemId", &Subject::Item(item)) => item.node_id().into(),
             (_, &Subject::Item(item)) => view.item(world.item(caller, item, Level::Read)?),
             (_, Subject::Entry((position, entry))) => view.queue_entry(*position, entry),

@@ -126,6 +126,12 @@ impl<'q> Field<'q> {
         Self { arguments: self.argument(name).and_then(JsonValue::as_object), ..self }
     }
 
+    /// The input objects in the list `name`.
+    pub fn inputs(self, name: &str) -> impl Iterator<Item = Self> {
+        let list = self.argument(name).and_then(JsonValue::as_array).into_iter().flatten();
+        list.map(move |value| Self { arguments: value.as_object(), ..self })
+    }
+
     pub fn text(self, name: &str) -> Option<&'q str> {
         self.argument(name)?.as_str()
     }

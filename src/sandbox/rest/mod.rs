@@ -12,6 +12,7 @@ mod issues;
 mod pulls;
 mod relations;
 mod repos;
+mod secrets;
 
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
@@ -31,6 +32,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .merge(checks::routes())
         .merge(git::routes())
         .merge(contents::routes())
+        .merge(secrets::routes())
         .merge(actions::routes());
     apps::routes()
         .nest("/repos/{owner}/{repo}", in_repo)

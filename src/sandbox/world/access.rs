@@ -163,7 +163,7 @@ impl State {
         }
     }
 
-    fn project_level(&self, caller: Caller, owner: AccountId) -> Option<Level> {
+    pub(super) fn project_level(&self, caller: Caller, owner: AccountId) -> Option<Level> {
         match caller {
             Caller::User(super::PROJECTS_BOT) => Some(Level::Write),
             Caller::User(user) => self.membership(owner, user),

@@ -69,6 +69,8 @@ ids! {
     QueueEntryId "MQE" LARGE,
     ProjectId "PVT" SMALL,
     FieldId "PVTSSF" SMALL,
+    ViewId "PVTV" SMALL,
+    BuiltInId "PWF" SMALL,
     ItemId "PVTI" LARGE,
     DraftId "DI" LARGE,
     WorkflowId "W" SMALL,

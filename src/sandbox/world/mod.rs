@@ -12,6 +12,7 @@ mod ids;
 mod issues;
 mod jobs;
 mod labels;
+mod layout;
 mod merges;
 mod objects;
 mod projects;
@@ -23,6 +24,7 @@ mod relations;
 mod repos;
 mod reviews;
 mod runs;
+mod secrets;
 mod statuses;
 mod teams;
 mod triggers;
@@ -39,7 +41,7 @@ pub use self::{
     jobs::*, labels::*, merges::*, objects::*, projects::*, protection::*, pulls::*, queue::*,
     refs::*, relations::*, repos::*, reviews::*, runs::*,
 };
-pub use self::{checks::*, statuses::*, triggers::*};
+pub use self::{checks::*, layout::*, secrets::*, statuses::*, triggers::*};
 use super::faults::Dice;
 use crate::clock::Clock;
 

@@ -1,6 +1,6 @@
 //! Projects: a board's single-select fields, its items and drafts, and moves between columns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -11,8 +11,9 @@ use super::{
     Level, ProjectId, RepoId, Result, Scope, State, World, find, find_mut,
 };
 
-const COLORS: [&str; 8] = ["GRAY", "BLUE", "YELLOW", "ORANGE", "PURPLE", "GREEN", "PINK", "RED"];
-const MOST_OPTIONS: usize = 50;
+pub(super) const COLORS: [&str; 8] =
+    ["GRAY", "BLUE", "YELLOW", "ORANGE", "PURPLE", "GREEN", "PINK", "RED"];
+pub(super) const MOST_OPTIONS: usize = 50;
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -21,8 +22,11 @@ pub struct Project {
     pub number: u64,
     pub title: String,
     pub closed: bool,
-    /// Whether the built-in workflows are on.
-    pub runs_workflows: bool,
+    /// The built-in workflows that are on.
+    pub workflows: Vec<super::BuiltIn>,
+    pub views: Vec<super::ProjectView>,
+    /// The repositories that show it in their Projects tab.
+    pub repos: BTreeSet<RepoId>,
     /// Status comes first.
     pub fields: Vec<Field>,
     pub created_at: Timestamp,
@@ -167,7 +171,9 @@ impl World {
             number,
             title: title.into(),
             closed: false,
-            runs_workflows: false,
+            workflows: Vec::new(),
+            views: Vec::new(),
+            repos: BTreeSet::new(),
             fields,
             created_at: self.now(),
         };

@@ -33,6 +33,8 @@ pub struct Repo {
     pub protections: BTreeMap<String, Protection>,
     pub merge_methods: Vec<MergeMethod>,
     pub queue: MergeQueue,
+    /// Actions secrets, by their names in capitals.
+    pub secrets: BTreeMap<String, super::Secret>,
     /// Every number given out so far.
     pub numbers: BTreeMap<u64, Numbered>,
     pub created_at: Timestamp,
@@ -111,6 +113,7 @@ impl World {
             protections: BTreeMap::new(),
             merge_methods: vec![MergeMethod::Merge, MergeMethod::Squash, MergeMethod::Rebase],
             queue: MergeQueue::default(),
+            secrets: BTreeMap::new(),
             numbers: BTreeMap::new(),
             created_at: self.now(),
             pushed_at: self.now(),
