@@ -28,6 +28,9 @@ pub struct Connection {
         allow_hyphen_values = true
     )]
     private_key: Option<String>,
+    /// A classic token with the scope `project`, for a personal account's board and nothing else
+    #[arg(long, env = "BELTLINE_BOARD_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    pub board_token: Option<String>,
     /// How long GitHub may take to show a write
     #[arg(long, env = "BELTLINE_SETTLE", value_name = "DURATION", default_value = "60s")]
     settle: Duration,
@@ -60,7 +63,8 @@ impl Connection {
 
     pub async fn connect(&self, settings: Settings) -> anyhow::Result<App> {
         let (id, credentials, api) = (self.app_id()?, self.credentials()?, self.host.api()?);
-        let settings = Settings { settle: self.settle.0, ..settings };
+        let board_token = self.board_token.clone().map(Into::into);
+        let settings = Settings { settle: self.settle.0, board_token, ..settings };
         App::connect(self.host.endpoint()?, credentials, settings, Clock::System).await.with_context(|| {
             format!("cannot sign in at {api} as the App {id}; check the address, the id, the key and this machine's clock")
         })

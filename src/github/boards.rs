@@ -22,6 +22,14 @@ pub struct Scope<'a> {
     pub since: Option<Timestamp>,
 }
 
+/// What one survey asks for. On a personal account each half needs its own credential.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Both,
+    Board,
+    Repository,
+}
+
 #[derive(Default)]
 pub struct Survey {
     pub factory_file: Option<String>,
@@ -61,6 +69,7 @@ pub struct Touched {
 struct Answer {
     repository: Option<Repository>,
     project: Option<Project>,
+    #[serde(default)]
     watched: Vec<Option<Item>>,
 }
 
@@ -168,7 +177,7 @@ impl Repo {
         let variables =
             json!({ "owner": project.owner, "number": project.number.min(i32::MAX as u32) });
         let answer: Value =
-            match self.client.graphql(include_str!("graphql/board.graphql"), variables).await {
+            match self.on_board(include_str!("graphql/board.graphql"), variables).await {
                 Err(error) if error.is_status(403) => return Ok(None),
                 other => other?,
             };
@@ -180,6 +189,19 @@ impl Repo {
     }
 
     pub async fn survey(&self, scope: &Scope<'_>) -> Result<Survey> {
+        if !self.is_personal() {
+            return self.survey_of(scope, Part::Both).await;
+        }
+        let of_board = Scope { since: None, ..*scope };
+        let of_repository = Scope { filter: None, watched: &[], ..*scope };
+        let (survey, Survey { factory_file, touched, .. }) = tokio::try_join!(
+            self.survey_of(&of_board, Part::Board),
+            self.survey_of(&of_repository, Part::Repository)
+        )?;
+        Ok(Survey { factory_file, touched, ..survey })
+    }
+
+    async fn survey_of(&self, scope: &Scope<'_>, part: Part) -> Result<Survey> {
         let mut survey = Survey::default();
         let mut batches = scope.watched.chunks(100).peekable();
         // For each list: `None` once it is complete, else the cursor to go on from.
@@ -192,18 +214,24 @@ impl Repo {
             let variables = json!({
                 "repository": self.id, "project": scope.board.project, "field": scope.board.field_name,
                 "since": format!("{since:.0}"), "filter": scope.filter.filter(|filter| !filter.is_empty()), "watched": watched,
+                "wantRepository": part != Part::Board, "wantBoard": part != Part::Repository,
                 "wantItems": items.is_some(), "itemsAfter": items,
                 "wantIssues": issues.is_some(), "issuesAfter": issues,
                 "wantPulls": pulls.is_some(), "pullsAfter": pulls,
             });
-            let answer: Answer =
-                self.client.graphql(include_str!("graphql/sweep.graphql"), variables).await?;
-            let repository = answer
-                .repository
-                .ok_or_else(|| Error::Unclear(format!("{} is out of sight", self.name)))?;
-            survey.factory_file = repository.file.map(|file| file.oid);
-            issues = touched(repository.issues, since, &mut survey.touched);
-            pulls = touched(repository.pull_requests, since, &mut survey.touched);
+            let document = include_str!("graphql/sweep.graphql");
+            let answer: Answer = match part {
+                Part::Board => self.on_board(document, variables).await?,
+                _ => self.client.graphql(document, variables).await?,
+            };
+            if part != Part::Board {
+                let repository = answer
+                    .repository
+                    .ok_or_else(|| Error::Unclear(format!("{} is out of sight", self.name)))?;
+                survey.factory_file = repository.file.map(|file| file.oid);
+                issues = touched(repository.issues, since, &mut survey.touched);
+                pulls = touched(repository.pull_requests, since, &mut survey.touched);
+            }
             let (field, listed) =
                 answer.project.map_or((None, None), |project| (project.field, project.items));
             survey.board = field.and_then(|field| field.on(&scope.board.project));
@@ -229,8 +257,7 @@ impl Repo {
         option: &str,
     ) -> Result<Option<Visit>> {
         let variables = json!({ "project": board.project, "item": item, "field": board.field, "fieldName": board.field_name, "option": option });
-        let answer: Value =
-            self.client.graphql(include_str!("graphql/move.graphql"), variables).await?;
+        let answer: Value = self.on_board(include_str!("graphql/move.graphql"), variables).await?;
         let value = FieldValue::deserialize(
             &answer["updateProjectV2ItemFieldValue"]["projectV2Item"]["value"],
         );
@@ -239,18 +266,14 @@ impl Repo {
 
     pub async fn clear_column(&self, board: &Board, item: &str) -> Result<()> {
         let variables = json!({ "project": board.project, "item": item, "field": board.field });
-        self.client
-            .graphql::<Value>(include_str!("graphql/clear_column.graphql"), variables)
+        self.on_board::<Value>(include_str!("graphql/clear_column.graphql"), variables)
             .await
             .map(drop)
     }
 
     pub async fn add_item(&self, project: &str, issue: &str) -> Result<()> {
         let variables = json!({ "project": project, "issue": issue });
-        self.client
-            .graphql::<Value>(include_str!("graphql/add_item.graphql"), variables)
-            .await
-            .map(drop)
+        self.on_board::<Value>(include_str!("graphql/add_item.graphql"), variables).await.map(drop)
     }
 
     pub async fn set_archived(&self, project: &str, item: &str, archived: bool) -> Result<()> {
@@ -259,8 +282,7 @@ impl Repo {
         } else {
             include_str!("graphql/restore_item.graphql")
         };
-        self.client
-            .graphql::<Value>(document, json!({ "project": project, "item": item }))
+        self.on_board::<Value>(document, json!({ "project": project, "item": item }))
             .await
             .map(drop)
     }

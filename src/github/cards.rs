@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::board_token::Placement;
 use super::error::{Error, Result};
 use super::installations::Repo;
 use super::wire::{Account, BigInt, FieldValue, Id, Node, Oid, Page, actor};
@@ -37,8 +38,8 @@ struct Issue {
     labels: Option<Page<Named>>,
     renamed: Page<Event>,
     reopened: Page<Event>,
-    moved: Page<Value>,
-    project_items: Option<Page<ProjectItem>>,
+    #[serde(flatten)]
+    placement: Placement,
     comments: Page<IssueComment>,
     repository: Repository,
 }
@@ -210,6 +211,7 @@ impl Repo {
             "hasBranch": number.is_some(),
             "base": format!("refs/heads/{}", base.unwrap_or_default()),
             "hasBase": base.is_some(),
+            "wantBoard": !self.is_personal(),
         });
         let answer: Node<Issue> = self.client.graphql(CARD, variables.clone()).await?;
         let Some(issue) = answer.node else { return Ok(None) };
@@ -228,19 +230,11 @@ impl Repo {
             facts.pulls = Some(self.own_pulls(variables, pulls).await?);
         }
 
-        // A missing list must not read as a card that has left its board.
-        let has_records =
-            issue.comments.nodes().any(|comment| actor(comment.author.clone(), app) == Actor::App);
-        let items = issue
-            .project_items
-            .filter(|items| !(has_records && items.is_hidden()))
-            .ok_or_else(|| Error::Unclear("the issue's boards were left out".into()))?;
-        if items.page_info.has_next_page {
-            return Err(Error::TooLarge(
-                "the issue is on more than 20 boards; take it off some".into(),
-            ));
-        }
-        let items = items.into_nodes().map(Item::from);
+        let comments = self.all_comments(id, issue.comments).await?;
+        let has_records = comments.iter().any(|comment| comment.author == Actor::App);
+        // The board is read last, so that a move rests on as fresh a read as it does with one request.
+        let placement =
+            if self.is_personal() { self.placement(id).await? } else { issue.placement };
         let last = |events: Page<Event>| {
             events
                 .into_nodes()
@@ -248,7 +242,7 @@ impl Repo {
                 .map(|event| Act { by: actor(event.actor, app), at: event.created_at })
         };
         let card = Card {
-            comments: self.all_comments(id, issue.comments).await?,
+            comments,
             id: issue.id,
             number: issue.number,
             repository_url: repository.url,
@@ -266,11 +260,8 @@ impl Repo {
                 .flat_map(Page::into_nodes)
                 .map(|label| label.name)
                 .collect(),
-            was_moved: issue
-                .moved
-                .nodes()
-                .any(|event| event["previousStatus"].as_str().is_some_and(|from| !from.is_empty())),
-            items: items.collect(),
+            was_moved: placement.was_moved(),
+            items: placement.into_items(has_records)?,
             facts,
         };
         let repo = self.sibling(repository.id, repository.name_with_owner);

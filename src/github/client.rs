@@ -54,6 +54,11 @@ impl<'a> Call<'a> {
         Self { method: Method::GET, path, body: None, effect: Effect::Read, etag: None }
     }
 
+    /// A GraphQL query whose answer the caller wants whole.
+    pub fn query(client: &'a Client, body: Value) -> Self {
+        Self { effect: Effect::Read, ..Self::write(Method::POST, &client.endpoint.graphql, body) }
+    }
+
     pub fn write(method: Method, path: &'a str, body: Value) -> Self {
         Self {
             method,

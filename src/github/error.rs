@@ -24,6 +24,9 @@ pub enum Error {
     /// No token could be had, so nothing was sent.
     #[error("the App cannot sign in: {0}")]
     SignIn(String),
+    /// The board token is missing or was refused, so a write did not happen. The text has the remedy.
+    #[error("{0}")]
+    BoardToken(String),
 }
 
 impl Error {

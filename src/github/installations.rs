@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::board_token::BoardAccess;
 use super::client::Client;
 use super::error::Result;
 use super::wire::{Account, Oid, escaped};
@@ -56,11 +57,17 @@ pub struct Installation {
     #[serde(default)]
     permissions: BTreeMap<String, String>,
     pub suspended_at: Option<String>,
+    account: Option<Account>,
 }
 
 impl Installation {
     pub fn is_personal(&self) -> bool {
         self.target_type.as_deref() == Some("User")
+    }
+
+    /// The login of the account that it is on.
+    pub fn owner(&self) -> &str {
+        self.account.as_ref().map_or("", |account| &account.login)
     }
 
     /// Each needed permission that has not been granted, as `name: level`.
@@ -90,11 +97,12 @@ pub struct Repo {
     /// `owner/name`
     pub name: String,
     pub bot: Bot,
+    pub(super) boards: BoardAccess,
 }
 
 impl Repo {
     pub fn new(client: Client, id: String, name: String, bot: Bot) -> Self {
-        Self { client, id, name, bot }
+        Self { client, id, name, bot, boards: BoardAccess::App }
     }
 
     pub(super) fn path(&self, rest: impl std::fmt::Display) -> String {

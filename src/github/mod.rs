@@ -2,6 +2,7 @@
 
 mod attachments;
 mod auth;
+mod board_token;
 mod boards;
 mod budget;
 mod cards;
@@ -25,6 +26,7 @@ mod runs;
 mod wire;
 
 pub use auth::Credentials;
+pub use board_token::BoardAccess;
 pub use boards::{Scope, Sighted, Sighting, Survey};
 pub use cards::CardRead;
 pub use check_runs::{FactoryCheck, Mark, OpenPull, Proposed};

@@ -20,6 +20,7 @@ struct Issue {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ParentIssue {
+    id: String,
     state: String,
     labels: Option<Page<Named>>,
     project_items: Option<Page<ProjectItem>>,
@@ -50,11 +51,18 @@ impl Repo {
     pub async fn relations(&self, issue: &str) -> Result<Relations> {
         let answer: Node<Issue> = self
             .client
-            .graphql(include_str!("graphql/relations.graphql"), json!({ "id": issue }))
+            .graphql(
+                include_str!("graphql/relations.graphql"),
+                json!({ "id": issue, "wantBoard": !self.is_personal() }),
+            )
             .await?;
         let issue = answer
             .node
             .ok_or_else(|| Error::Unclear("the issue went away while it was read".into()))?;
+        let elsewhere = match issue.parent.as_ref().filter(|_| self.is_personal()) {
+            Some(parent) => self.placement(&parent.id).await?.into_items(false)?,
+            None => Vec::new(),
+        };
         let parent = issue.parent.map(|parent| Parent {
             open: parent.state == "OPEN",
             labels: parent
@@ -68,6 +76,7 @@ impl Repo {
                 .into_iter()
                 .flat_map(Page::into_nodes)
                 .map(Item::from)
+                .chain(elsewhere)
                 .collect(),
         });
         Ok(Relations {

@@ -10,7 +10,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::queue::When;
 use super::site::Site;
 use super::{App, SiteTask, Task};
-use crate::github::{Bot, Client, Result};
+use crate::github::{BoardAccess, Bot, Client, Result};
 
 /// Cards of one installation that are worked on at one time.
 const CARDS_AT_ONCE: usize = 16;
@@ -19,6 +19,7 @@ const CARDS_AT_ONCE: usize = 16;
 pub(super) struct Installed {
     pub id: u64,
     client: Client,
+    boards: BoardAccess,
     bot: OnceCell<Bot>,
     pub turns: Semaphore,
     /// Permissions that the App needs and has not been granted.
@@ -29,6 +30,11 @@ impl App {
     pub(super) async fn find_installations(&self) -> Result<Option<When>> {
         let mut found = self.client.installations().await?;
         found.retain(|installation| installation.suspended_at.is_none());
+        if let Some((owner, _)) =
+            self.settings.repository.as_ref().and_then(|it| it.split_once('/'))
+        {
+            found.retain(|installation| installation.owner().eq_ignore_ascii_case(owner));
+        }
         if found.is_empty() {
             tracing::warn!(
                 "the App is installed nowhere; install it on the account that owns your repository and board"
@@ -42,7 +48,13 @@ impl App {
             let id = installation.id;
             let installed = installations.entry(id).or_insert_with(|| {
                 let (client, turns) = (self.client.installation(id), Semaphore::new(CARDS_AT_ONCE));
+                let boards = if installation.is_personal() {
+                    BoardAccess::Personal(self.board_client.clone())
+                } else {
+                    BoardAccess::App
+                };
                 Arc::new(Installed {
+                    boards,
                     id,
                     client,
                     bot: OnceCell::new(),
@@ -74,6 +86,7 @@ impl App {
                 }
                 None if has_factory => {
                     tracing::info!("found a factory in {}", repo.name);
+                    let repo = repo.with_boards(installed.boards.clone());
                     let site = Arc::new(Site::new(repo, installed.clone(), self.clock.now()));
                     sites.insert(site.id.clone(), site.clone());
                     self.queue_in(&site, SiteTask::Sweep);

@@ -91,7 +91,16 @@ impl App {
         if is_new {
             return stays("it was created in this column, not dragged there".into());
         }
+        if site.repo.is_personal() {
+            return stays(
+                "the App cannot see a personal board, and the board token opens no issues".into(),
+            );
+        }
         let sites: Vec<_> = self.sites.lock().values().cloned().collect();
+        // A repository that another process works may share the board too.
+        for other in sites.iter().filter(|other| !self.works(other)) {
+            self.reload(other, None).await?;
+        }
         if sites
             .iter()
             .filter_map(|site| site.setup())

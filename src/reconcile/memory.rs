@@ -89,7 +89,10 @@ impl Memory {
         let (refusals, unclear) = self.failures.entry(write).or_default();
         let is_final = match error {
             // These say nothing about the write itself.
-            Error::Limited { .. } | Error::SignIn(_) | Error::Refused { status: 401, .. } => false,
+            Error::Limited { .. }
+            | Error::SignIn(_)
+            | Error::BoardToken(_)
+            | Error::Refused { status: 401, .. } => false,
             Error::Unusable(_) | Error::TooLarge(_) => true,
             // Nothing may be dispatched twice, so there the first answer stands.
             Error::Refused { .. } => {

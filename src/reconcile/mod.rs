@@ -42,12 +42,23 @@ pub struct Settings {
     pub clean_start: bool,
     /// Decide, and write nothing.
     pub dry_run: bool,
+    /// A classic token, for the boards of personal accounts and nothing else.
+    pub board_token: Option<secrecy::SecretString>,
+    /// Work this repository alone, as `owner/name`.
+    pub repository: Option<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let minute = SignedDuration::from_mins(1);
-        Self { sweep: minute, settle: minute, clean_start: false, dry_run: false }
+        Self {
+            sweep: minute,
+            settle: minute,
+            clean_start: false,
+            dry_run: false,
+            board_token: None,
+            repository: None,
+        }
     }
 }
 
@@ -74,6 +85,8 @@ pub struct App(Arc<Shared>);
 
 pub struct Shared {
     client: Client,
+    /// Holds the board token. There is one for all installations, as GitHub has one quota for it.
+    board_client: Option<Client>,
     slug: String,
     settings: Settings,
     clock: Clock,
@@ -129,11 +142,16 @@ impl App {
         settings: Settings,
         clock: Clock,
     ) -> github::Result<Self> {
+        let token = settings.board_token.as_ref().map(secrecy::ExposeSecret::expose_secret);
+        let board_client = token
+            .filter(|token| !token.trim().is_empty())
+            .map(|token| Client::with_token(endpoint.clone(), token, clock));
         let client = Client::as_app(endpoint, credentials, clock);
         let slug = client.app_slug().await?;
         let (installations, sites, findings) = Default::default();
         let app = Shared {
             client,
+            board_client,
             slug,
             settings,
             clock,
@@ -157,7 +175,13 @@ impl App {
     pub async fn tick(&self) -> Vec<Finding> {
         *self.findings.lock() = Some(Vec::new());
         self.work(true).await;
-        self.findings.lock().take().unwrap_or_default()
+        let mut findings = self.findings.lock().take().unwrap_or_default();
+        let is_found = self.sites.lock().values().any(|site| self.works(site));
+        if let Some(repository) = self.settings.repository.clone().filter(|_| !is_found) {
+            let reason = "No factory was found. Install the App on this repository, and push its factory file.".into();
+            findings.push(Finding { repository, issue: None, kind: FindingKind::Failure, reason });
+        }
+        findings
     }
 
     /// Whether nothing is being done or is about to be.
@@ -251,8 +275,8 @@ impl App {
         let (task, site) = match (task, site) {
             (Task::Installations, _) => return Box::pin(self.find_installations()).await,
             (Task::Repositories(id), _) => return Box::pin(self.find_factories(*id)).await,
-            (Task::In(_, task), Some(site)) => (task, site),
-            (Task::In(..), None) => return Ok(None),
+            (Task::In(_, task), Some(site)) if self.works(site) => (task, site),
+            (Task::In(..), _) => return Ok(None),
         };
         // A sweep takes no turn, so that a full queue cannot hide a changed factory file.
         let _turn =
@@ -274,6 +298,11 @@ impl App {
                 Ok(None)
             }
         }
+    }
+
+    fn works(&self, site: &Site) -> bool {
+        let only = self.settings.repository.as_ref();
+        only.is_none_or(|only| only.eq_ignore_ascii_case(&site.repo.name))
     }
 
     fn site(&self, id: &str) -> Option<Arc<Site>> {

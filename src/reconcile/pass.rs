@@ -83,7 +83,7 @@ impl<'a> Pass<'a> {
             app: self.site.repo.bot.id,
             now: self.app.clock.now(),
             settle: self.app.settings.settle,
-            tight_until: self.site.repo.client().tight_until(),
+            tight_until: self.site.repo.tight_until(),
         }
     }
 
@@ -149,7 +149,7 @@ impl<'a> Pass<'a> {
     }
 
     fn hold_after(&mut self, error: Error) -> Error {
-        if !matches!(error, Error::Limited { .. } | Error::SignIn(_)) {
+        if !matches!(error, Error::Limited { .. } | Error::SignIn(_) | Error::BoardToken(_)) {
             self.memory.quiet_until = Some(self.app.clock.now() + self.app.settings.settle);
         }
         error

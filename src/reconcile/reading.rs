@@ -9,7 +9,7 @@ use super::site::Site;
 use super::{App, SiteTask, Task};
 use crate::card::{Card, State, commands_in};
 use crate::config::Step;
-use crate::github::{CardRead, Result};
+use crate::github::{CardRead, Error, Result};
 use crate::rules::{self, Setup};
 
 /// How a read of a card ended.
@@ -28,6 +28,9 @@ impl App {
         mut setup: Arc<Setup>,
         memory: &mut Memory,
     ) -> Result<Read> {
+        if let Some(problem) = site.state.lock().token_problem.clone() {
+            return Err(Error::BoardToken(problem));
+        }
         self.queue.absorb(&Task::In(site.id.clone(), SiteTask::Card(id.clone())));
         let base = setup
             .factory

@@ -9,7 +9,7 @@ use super::site::Site;
 use super::{App, SiteTask};
 use crate::card::{Actor, Board, Kind, Ledger, Marker, Route, clean_line, commands_in, fenced};
 use crate::config::{FILE, Factory, Line, same_name};
-use crate::github::{FactoryFile, Repo, Result};
+use crate::github::{Error, FactoryFile, Repo, Result};
 use crate::rules::{Setup, command_key};
 
 /// How far past the last day to look for a record, in a repository that seems to have none.
@@ -46,8 +46,13 @@ impl App {
             site.repo.client().renew_token().await;
         }
         let (file, lacks) = (site.repo.factory_file().await?, site.installed.lacks.lock().clone());
-        let mut setup =
-            load(&site.repo, file.as_ref(), stale.and_then(|stale| stale.factory.as_ref())).await?;
+        let last_sound = stale.and_then(|stale| stale.factory.as_ref());
+        let mut setup = load(&site.repo, file.as_ref(), last_sound).await?;
+        let token_problem = match add_boards(&site.repo, &mut setup).await {
+            Err(Error::BoardToken(problem)) => Some(problem),
+            other => other.map(|()| None)?,
+        };
+        setup.problems.extend(token_problem.clone());
         if !lacks.is_empty() {
             let remedy =
                 "Grant them in the App's settings, then accept them for this installation.";
@@ -69,6 +74,7 @@ impl App {
                 self.queue_in(site, SiteTask::Sweep);
             }
         }
+        state.token_problem = token_problem;
         (state.setup, state.file, state.lacks) = (Some(setup.clone()), file, lacks);
         Ok(setup)
     }
@@ -151,11 +157,19 @@ async fn load(
             }
         }
     };
+    Ok(setup)
+}
+
+async fn add_boards(repo: &Repo, setup: &mut Setup) -> Result<()> {
+    repo.check_board_token().await?;
+    let owner = repo.name.split('/').next().unwrap_or_default();
     let mut projects = BTreeMap::new();
     for (name, line) in setup.factory.iter().flat_map(|factory| factory.lines.iter()) {
         let project = &line.project.value;
         if !projects.contains_key(project) {
-            projects.insert(project, repo.boards(project).await?);
+            // The token reaches all that its owner does, which is not for any installer to use.
+            let is_foreign = repo.is_personal() && !project.owner.eq_ignore_ascii_case(owner);
+            projects.insert(project, if is_foreign { None } else { repo.boards(project).await? });
         }
         match board_of(line, projects[project].as_deref()) {
             Ok(board) => {
@@ -165,13 +179,13 @@ async fn load(
             Err(problem) => setup.problems.push(problem),
         }
     }
-    Ok(setup)
+    Ok(())
 }
 
 fn board_of(line: &Line, boards: Option<&[Board]>) -> Result<Board, String> {
     let project = &line.project;
     let boards = boards.ok_or_else(|| {
-        format!("The project {project} cannot be found. Check its owner and number; it must belong to the organisation that the App is installed on.")
+        format!("The project {project} cannot be found. Check its owner and number; it must belong to the account that the App is installed on.")
     })?;
     boards.iter().find(|board| same_name(&board.field_name, line.field())).cloned().ok_or_else(
         || {

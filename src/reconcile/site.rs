@@ -30,6 +30,8 @@ pub(super) struct State {
     /// The factory file's content id, and the permissions that were lacking, when `setup` was made.
     pub file: Option<String>,
     pub lacks: Vec<String>,
+    /// What is wrong with the board token. Until that is put right no card can be read.
+    pub token_problem: Option<String>,
     pub ledger: Ledger,
     pub has_ledger: bool,
     /// By the node id.

@@ -10,9 +10,13 @@ use super::queue::When;
 use super::site::{Known, Site};
 use super::{App, SiteTask};
 use crate::card::{Attempt, Board, Ledger, State};
-use crate::github::{Result, Scope, Sighted, Survey};
+use crate::github::{Error, Result, Scope, Sighted, Survey};
 use crate::rules::Setup;
 
+/// No webhook tells of a drag on a person's board.
+const PERSONAL_SWEEP: SignedDuration = SignedDuration::from_secs(10);
+/// How often a board token that will not do is tried again.
+const TOKEN_RETRY: SignedDuration = SignedDuration::from_mins(1);
 /// How often the whole board is listed, in case the filter misses something.
 const FULL_LIST_EVERY: SignedDuration = SignedDuration::from_mins(30);
 /// How often a waiting card is read although nothing shows a change.
@@ -42,7 +46,16 @@ impl App {
         // A fault in one part must not keep the others from running.
         let writers = self.refresh_writers(site, &mut progress).await;
         let runs = self.sweep_runs(site, &mut progress).await;
-        let boards = self.sweep_boards(site, &setup, &mut progress).await;
+        let token_problem = site.state.lock().token_problem.clone();
+        let boards = match token_problem {
+            Some(problem) => Err(Error::BoardToken(problem)),
+            None => self.sweep_boards(site, &setup, &mut progress).await,
+        };
+        // Loading again puts the token's problem into the notice, or finds that it is gone.
+        let boards = match boards {
+            Err(Error::BoardToken(_)) => self.reload(site, Some(&setup)).await.map(drop),
+            other => other,
+        };
         let pulses = self.sweep_pulses(site).await;
         {
             let state = &mut *site.state.lock();
@@ -61,9 +74,18 @@ impl App {
             part.or_else(|error| if error.is_status(403) { Ok(()) } else { Err(error) })
         };
         boards.and(bearable(runs)).and(bearable(writers)).and(bearable(pulses))?;
-        Ok(self.again_after(
-            self.settings.sweep - self.clock.now().duration_since(now).min(self.settings.sweep / 2),
-        ))
+        let pause = self.sweep_pause(site);
+        Ok(self.again_after(pause - self.clock.now().duration_since(now).min(pause / 2)))
+    }
+
+    fn sweep_pause(&self, site: &Site) -> SignedDuration {
+        if site.state.lock().token_problem.is_some() {
+            TOKEN_RETRY
+        } else if site.repo.is_personal() && site.repo.tight_until().is_none() {
+            self.settings.sweep.min(PERSONAL_SWEEP)
+        } else {
+            self.settings.sweep
+        }
     }
 
     /// Keeps write access known, so that a drag does not wait for the question.

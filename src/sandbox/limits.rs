@@ -28,6 +28,7 @@ pub enum Quota {
 enum Payer {
     Installation(InstallationId),
     Jobs(RepoId),
+    Person(super::world::AccountId),
 }
 
 #[derive(Default)]
@@ -64,7 +65,7 @@ fn within(times: &VecDeque<Timestamp>, length: SignedDuration, now: Timestamp) -
 impl Payer {
     fn hourly(self) -> u64 {
         match self {
-            Self::Installation(_) => 5_000,
+            Self::Installation(_) | Self::Person(_) => 5_000,
             Self::Jobs(_) => 1_000,
         }
     }
@@ -99,11 +100,15 @@ impl Sandbox {
     }
 
     fn payer(&self, caller: Caller) -> Option<Payer> {
-        let (Caller::Installation(token) | Caller::Job(token)) = caller else { return None };
+        let (Caller::Installation(token) | Caller::Job(token) | Caller::Classic(_, token)) = caller
+        else {
+            return None;
+        };
         let world = self.world();
         match world.tokens.get(&token)?.grant {
             Grant::Installation { installation, .. } => Some(Payer::Installation(installation)),
             Grant::Job { run, .. } => Some(Payer::Jobs(world.runs.get(&run)?.repo)),
+            Grant::Classic { user, .. } => Some(Payer::Person(user)),
             Grant::User(_) => None,
         }
     }

@@ -64,6 +64,10 @@ pub(super) async fn admit(
     };
     if let Some(caller) = caller {
         sandbox.show_quota(caller, &path, &mut response);
+        let scopes = sandbox.world().classic_scopes(caller).map(|scopes| scopes.join(", "));
+        if let Some(scopes) = scopes.and_then(|scopes| scopes.parse().ok()) {
+            response.headers_mut().insert("x-oauth-scopes", scopes);
+        }
     }
     let actor = match caller {
         // A browser looking for an icon is not calling the API.

@@ -15,6 +15,7 @@ mod projects;
 mod pulls;
 mod query;
 mod repos;
+mod scopes;
 mod value;
 
 use std::cell::RefCell;
@@ -122,6 +123,8 @@ fn run(sandbox: &Sandbox, caller: Caller, request: &Request) -> Result<Response,
     let none = JsonMap::new();
     let variables = request.variables.as_ref().unwrap_or(&none);
     let variables = coerce_variable_values(&SCHEMA, operation, variables).map_err(refused)?;
+    scopes::check(&sandbox.world(), caller, &document, operation)
+        .map_err(|lack| vec![lack.entry()])?;
     let cost = Cost::of(&document, operation, &variables).map_err(|over| vec![over.entry()])?;
     if let Some(refusal) = sandbox.meter_graphql(caller, cost.points(), operation.is_mutation()) {
         return Ok(refusal);

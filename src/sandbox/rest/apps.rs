@@ -138,7 +138,7 @@ fn revoke_token(world: &mut World, call: &Call) -> Answer {
 
 fn viewer(world: &mut World, call: &Call) -> Answer {
     match call.caller {
-        Caller::User(user) => call.found(accounts::profile(world, user)),
+        Caller::User(user) | Caller::Classic(user, _) => call.found(accounts::profile(world, user)),
         _ => Err(Error::forbidden("Resource not accessible by integration")),
     }
 }

@@ -14,6 +14,8 @@ use super::{
 pub enum Caller {
     Anonymous,
     User(AccountId),
+    /// A person, through a classic token with scopes.
+    Classic(AccountId, TokenId),
     /// The App's JWT, which opens only the App's own routes.
     App,
     Installation(TokenId),
@@ -50,7 +52,7 @@ impl Caller {
     /// The account that the caller's writes are credited to.
     pub fn account(self) -> AccountId {
         match self {
-            Self::User(account) => account,
+            Self::User(account) | Self::Classic(account, _) => account,
             Self::App | Self::Installation(_) => APP_BOT,
             Self::Job(_) => ACTIONS_BOT,
             Self::Anonymous => super::GHOST,
@@ -63,7 +65,9 @@ impl Caller {
             (Self::User(_), Level::Admin) => {
                 Error::forbidden("Must have admin rights to Repository.")
             }
-            (Self::User(_), _) => Error::forbidden("Must have push access to repository"),
+            (Self::User(_) | Self::Classic(..), _) => {
+                Error::forbidden("Must have push access to repository")
+            }
             _ => Error::forbidden("Resource not accessible by integration"),
         }
     }
@@ -92,6 +96,10 @@ impl State {
             Caller::App => return Err(Error::Unauthorized("Bad credentials".into())),
             Caller::User(user) => {
                 let role = self.role(repo, user);
+                (role.is_some(), role)
+            }
+            Caller::Classic(user, _) => {
+                let role = self.role(repo, user).filter(|_| self.has_scope(caller, "repo"));
                 (role.is_some(), role)
             }
             Caller::Installation(token) | Caller::Job(token) => {
@@ -153,7 +161,7 @@ impl State {
         match self.project_level(caller, project.owner) {
             held if held >= Some(level) => Ok(project),
             None if !matches!(caller, Caller::Installation(_)) => Err(Error::NotFound),
-            _ if matches!(caller, Caller::User(_)) => {
+            _ if matches!(caller, Caller::User(_) | Caller::Classic(..)) => {
                 let login = &self.accounts[&caller.account()].login;
                 Err(Error::forbidden(format!(
                     "{login} does not have the correct permissions to change this project"
@@ -167,6 +175,9 @@ impl State {
         match caller {
             Caller::User(super::PROJECTS_BOT) => Some(Level::Write),
             Caller::User(user) => self.membership(owner, user),
+            Caller::Classic(user, _) => {
+                self.membership(owner, user).min(self.project_scope(caller))
+            }
             Caller::Installation(token) => {
                 let installation = self.installation_of(caller).ok()?;
                 let reaches =
@@ -199,7 +210,7 @@ impl State {
     pub fn permissions(&self, token: TokenId, repo: &Repo) -> Result<Option<&Permissions>> {
         let token = find(&self.tokens, token)?;
         let reaches = match &token.grant {
-            Grant::User(_) => false,
+            Grant::User(_) | Grant::Classic { .. } => false,
             Grant::Job { run, .. } => find(&self.runs, *run)?.repo == repo.id,
             Grant::Installation { installation, repos } => {
                 find(&self.installations, *installation)?.covers(repo)

@@ -88,6 +88,7 @@ pub struct Token {
 #[derive(Clone, Debug)]
 pub enum Grant {
     User(AccountId),
+    Classic { user: AccountId, scopes: Vec<String> },
     Installation { installation: InstallationId, repos: Option<BTreeSet<RepoId>> },
     Job { run: RunId, attempt: u32 },
 }
@@ -96,6 +97,7 @@ impl Token {
     pub fn caller(&self) -> Caller {
         match self.grant {
             Grant::User(user) => Caller::User(user),
+            Grant::Classic { user, .. } => Caller::Classic(user, self.id),
             Grant::Installation { .. } => Caller::Installation(self.id),
             Grant::Job { .. } => Caller::Job(self.id),
         }

@@ -5,6 +5,7 @@ mod access;
 mod accounts;
 mod automation;
 mod checks;
+mod classic;
 mod comments;
 mod error;
 mod events;

@@ -5,6 +5,7 @@ mod bounds;
 mod discovery;
 mod for_real;
 mod limits;
+mod personal;
 mod previews;
 mod requests;
 mod results;

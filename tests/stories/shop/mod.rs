@@ -18,8 +18,8 @@ use beltline::config::{self, Factory};
 use beltline::github::{Credentials, Endpoint};
 use beltline::reconcile::{App, Settings};
 use beltline::sandbox::world::{
-    ADMIN, APP_BOT, APP_ID, InstallationId, IssueId, ORG, ProjectId, RepoId, TreeChange,
-    Visibility, World,
+    ADMIN, APP_BOT, APP_ID, Caller, InstallationId, IssueId, Level, ORG, ProjectId, RepoId,
+    TreeChange, Visibility, World,
 };
 use beltline::sandbox::{AppKey, Sandbox, Sink, Task};
 use beltline::{server, templates};
@@ -65,6 +65,8 @@ pub struct Shop {
     pub installation: InstallationId,
     /// In the order of their numbers.
     pub projects: Vec<ProjectId>,
+    /// What the App is given when it next starts.
+    pub board_token: Option<String>,
     app: Option<Running>,
 }
 
@@ -97,7 +99,17 @@ impl Shop {
         let factory = Factory::parse(text).unwrap_or_else(|problems| panic!("{problems}"));
         let sandbox = Sandbox::new(clock, AppKey::shared()).unwrap();
         let mut world = sandbox.world();
-        let repo = world.add_repo(ORG, "app", Visibility::Public).unwrap();
+        // The first board's owner has the repository. A person's is private, which asks more of a token.
+        let owner = &factory.stations().next().unwrap().line.project.owner;
+        let owner = world.account_named(owner).map_or(ORG, |account| account.id);
+        let visibility = if owner == ORG { Visibility::Public } else { Visibility::Private };
+        let repo = world.add_repo(owner, "app", visibility).unwrap();
+        let board_token = (owner != ORG).then(|| {
+            world
+                .set_collaborator(Caller::User(owner), repo, ADMIN.account(), Some(Level::Admin))
+                .unwrap();
+            world.classic_token(Caller::User(owner), &["project", "repo"], None)
+        });
         let workflows =
             templates::workflows(templates::PLACEHOLDER_SOURCE, &Vec::from_iter(factory.secrets()));
         let mut files: Vec<_> =
@@ -122,12 +134,20 @@ impl Shop {
         let projects = boards
             .iter()
             .map(|(number, columns)| {
-                world.add_project(ORG, (*number).into(), "Board", columns).unwrap()
+                world.add_project(owner, (*number).into(), "Board", columns).unwrap()
             })
             .collect();
-        let installation = world.install(ORG, None).unwrap();
+        let installation = world.install(owner, None).unwrap();
         drop(world);
-        Self { router: sandbox.router(), sandbox, repo, installation, projects, app: None }
+        Self {
+            router: sandbox.router(),
+            sandbox,
+            repo,
+            installation,
+            projects,
+            board_token,
+            app: None,
+        }
     }
 
     /// An App of its own, connected in process.
@@ -147,7 +167,7 @@ impl Shop {
         App::connect(
             Endpoint::through(service, &self.sandbox.url(), None),
             credentials,
-            settings,
+            Settings { board_token: self.board_token.clone().map(Into::into), ..settings },
             self.sandbox.clock(),
         )
         .await
