@@ -16,6 +16,7 @@ mod result;
 mod sandbox;
 mod saved;
 mod serve;
+mod setup;
 mod tick;
 mod why;
 
@@ -41,6 +42,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Create your GitHub App in the browser, and install it
+    Setup(setup::Args),
     /// Find the mistakes in a factory file
     Check(check::Args),
     /// Run the App: take webhooks, or poll, and work every board
@@ -71,6 +74,7 @@ enum Command {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let outcome = saved::parse().and_then(|cli: Cli| match cli.command {
+        Command::Setup(args) => block_on(setup::run(args)),
         Command::Check(args) => check::run(&args),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),

@@ -2,16 +2,23 @@
 
 use std::path::PathBuf;
 
-use crate::rehearsal::{self, Checkout, Rehearsal};
+use crate::rehearsal::{self, Checkout, FirstDay, Rehearsal};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   beltline sandbox
-  beltline sandbox --no-app --env-file sandbox.env")]
+  beltline sandbox --no-app --env-file sandbox.env
+  beltline sandbox --empty --personal")]
 pub struct Args {
     /// The repository whose HEAD to serve. It is only read
     #[arg(long, value_name = "DIR", default_value = ".")]
     repo: PathBuf,
+    /// Serve an account with a sample repository and no App or board, to try `setup` and `init`
+    #[arg(long, conflicts_with_all = ["repo", "no_app", "faults"])]
+    empty: bool,
+    /// Make that account a person's, not an organisation's
+    #[arg(long, requires = "empty")]
+    personal: bool,
     /// Once ready, write the settings for `serve`, `tick` and scripts to this file
     #[arg(long, value_name = "FILE")]
     env_file: Option<PathBuf>,
@@ -33,6 +40,9 @@ fn chance(text: &str) -> Result<f64, &'static str> {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     super::start_logging("warn");
+    if args.empty {
+        return first_day(args).await;
+    }
     let checkout = Checkout::open(&args.repo)?;
     let interruption = rehearsal::interruption()?;
     let rehearsal = Rehearsal::start(&checkout, args.port, !args.no_app).await?;
@@ -59,5 +69,25 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
     interruption.await;
     rehearsal.stop().await;
+    Ok(())
+}
+
+async fn first_day(args: Args) -> anyhow::Result<()> {
+    let interruption = rehearsal::interruption()?;
+    let day = FirstDay::start(args.port, args.personal).await?;
+    let _env_file = args.env_file.map(|path| day.write_env_file(&path)).transpose()?;
+
+    println!("The sandbox is at {}\n", day.sandbox.url());
+    println!("It has the repository {}, and no App or board. In another terminal:\n", day.repo);
+    for (name, value) in day.settings() {
+        println!("  export {name}='{}'", value.replace('\'', r"'\''"));
+    }
+    let (owner, name) = day.repo.split_once('/').unwrap_or_default();
+    let whose = if args.personal { "--personal".into() } else { format!("--org {owner}") };
+    println!("  git clone {} && cd {name}\n  beltline setup {whose}", day.clone_url);
+    println!("\nCtrl-C stops the sandbox and discards it.");
+
+    interruption.await;
+    day.stop().await;
     Ok(())
 }

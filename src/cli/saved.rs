@@ -37,9 +37,11 @@ pub fn parse<T: Parser>() -> anyhow::Result<T> {
 
 /// One App's key, secret and token must not be used for another, or sent to another host.
 fn names_another_app(given: &ArgMatches, saved: &BTreeMap<String, String>) -> bool {
-    IDENTITY.iter().any(|(id, variable)| {
-        chosen(given, id).zip(saved.get(*variable)).is_some_and(|(given, saved)| given != saved)
-    })
+    let differs = |(id, variable): &(&str, &str)| {
+        chosen(given, id)
+            .is_some_and(|given| saved.get(*variable).is_none_or(|saved| given != saved))
+    };
+    saved.contains_key("BELTLINE_APP_ID") && IDENTITY.iter().any(differs)
 }
 
 /// The value of a flag or a variable.

@@ -27,7 +27,7 @@ pub(super) const ANSWER_BYTES: usize = 32 << 20;
 /// and its caller reads again.
 const MUTATION_KEEPS: SignedDuration = SignedDuration::from_secs(3);
 const MAX_PAGES: usize = 1_000;
-const AGENT: &str = concat!("beltline/", env!("CARGO_PKG_VERSION"));
+pub(super) const AGENT: &str = concat!("beltline/", env!("CARGO_PKG_VERSION"));
 
 /// Clones share the token and the budget.
 #[derive(Clone)]
@@ -346,7 +346,7 @@ fn is_limit(message: &str) -> bool {
 }
 
 /// GitHub's message, and the details that it gives as strings or as objects.
-fn message_of(body: &[u8]) -> String {
+pub(super) fn message_of(body: &[u8]) -> String {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let details = body["errors"].as_array().into_iter().flatten();
     let details = details.filter_map(|detail| detail.as_str().or(detail["message"].as_str()));

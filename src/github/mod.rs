@@ -21,6 +21,7 @@ mod merging;
 mod person;
 mod projects;
 mod pulls;
+mod registration;
 mod relations;
 mod runs;
 mod wire;
@@ -39,5 +40,6 @@ pub use installations::{Bot, EVENTS, Installation, PERMISSIONS, Repo, events, pe
 pub use job::{IssueComment, IssueReader, IssueText};
 pub use person::Repository;
 pub use projects::{BuiltIn, Choice, Placed, Project, SelectField};
+pub use registration::{AppOwner, NewApp, Registration};
 pub use runs::{WORKFLOW, WorkflowRun};
 pub use wire::{Account, actor};

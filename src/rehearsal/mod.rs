@@ -3,6 +3,7 @@
 
 mod boards;
 mod checkout;
+mod first_day;
 mod person;
 mod sample;
 mod secrets;
@@ -17,6 +18,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
 pub use self::checkout::Checkout;
+pub use self::first_day::FirstDay;
 pub use self::person::Standing;
 pub use self::sample::{Sample, Worker};
 use crate::clock::Clock;
@@ -60,10 +62,7 @@ impl Rehearsal {
     /// Without `with_app`, webhooks go to a free port on which the person may start `serve`.
     pub async fn start(source: &impl Source, port: u16, with_app: bool) -> anyhow::Result<Self> {
         let factory = source.factory().clone();
-        let sandbox = Sandbox::new(Clock::System, AppKey::shared())?;
-        let serving = sandbox.listen(port).await.with_context(|| {
-            format!("cannot listen on port {port}; choose another with --port, or leave it out")
-        })?;
+        let (sandbox, serving) = listening(port).await?;
 
         let (secrets, on_secrets) = secrets::from_environment(&factory);
         let (repo, added_workflows) = {
@@ -131,6 +130,14 @@ impl Rehearsal {
         self.app_tasks.shutdown().await;
         self.runners.stop().await;
     }
+}
+
+async fn listening(port: u16) -> anyhow::Result<(Sandbox, Task)> {
+    let sandbox = Sandbox::new(Clock::System, AppKey::shared())?;
+    let serving = sandbox.listen(port).await.with_context(|| {
+        format!("cannot listen on port {port}; choose another with --port, or leave it out")
+    })?;
+    Ok((sandbox, serving))
 }
 
 /// Ends at Ctrl-C or SIGTERM. Signals are caught from this call on, not from the first poll.

@@ -9,6 +9,7 @@ use crate::config::{FILE, Factory, Station};
 use crate::sandbox::world::{ADMIN, RepoId, TreeChange, WRITER, World};
 use crate::templates;
 
+pub(super) const NAME: &str = "words";
 static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/rehearsal/sample");
 /// The scripted worker, and under `cards/` its patches, each headed by its card's title and text.
 const SCRIPTED: &str = ".github/beltline/scripted";
@@ -45,10 +46,7 @@ impl Sample {
         *content = text.into();
 
         // A model would find the scripted worker's answers.
-        let own = files_in(&SAMPLE).into_iter().filter(|file| {
-            matches!(worker, Worker::Scripted { .. }) || !file.path().starts_with(SCRIPTED)
-        });
-        let own = own.map(|file| TreeChange::file(&file.path().to_string_lossy(), file.contents()));
+        let own = project(matches!(worker, Worker::Scripted { .. })).into_iter();
         let template = files.into_iter().map(|(path, content)| TreeChange::file(&path, content));
         Ok(Self { files: own.chain(template).collect(), factory, worker })
     }
@@ -60,7 +58,7 @@ impl Source for Sample {
     }
 
     fn name(&self) -> &str {
-        "words"
+        NAME
     }
 
     fn note(&self) -> String {
@@ -90,6 +88,13 @@ impl Source for Sample {
         }
         Ok(())
     }
+}
+
+/// The sample's own files, with or without the scripted worker's.
+pub(super) fn project(scripted: bool) -> Vec<TreeChange> {
+    let own =
+        files_in(&SAMPLE).into_iter().filter(|file| scripted || !file.path().starts_with(SCRIPTED));
+    own.map(|file| TreeChange::file(&file.path().to_string_lossy(), file.contents())).collect()
 }
 
 /// Where a person drags a new card to start it.

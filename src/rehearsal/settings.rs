@@ -13,7 +13,21 @@ use crate::sandbox::world::{APP_ID, READER, WRITER};
 /// that waits for the next sandbox's file never reads this one's.
 pub struct EnvFile {
     path: PathBuf,
-    _key: NamedTempFile,
+    _key: Option<NamedTempFile>,
+}
+
+impl EnvFile {
+    /// The file appears whole, and only its owner can read it.
+    pub(super) fn write(
+        path: &Path,
+        settings: impl IntoIterator<Item = (&'static str, String)>,
+        key: Option<NamedTempFile>,
+    ) -> anyhow::Result<Self> {
+        let text: String =
+            settings.into_iter().map(|(name, value)| format!("{name}={value}\n")).collect();
+        replace(path, &text).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { path: path.to_owned(), _key: key })
+    }
 }
 
 impl Drop for EnvFile {
@@ -23,7 +37,6 @@ impl Drop for EnvFile {
 }
 
 impl Rehearsal {
-    /// The file appears whole, and only its owner can read it.
     pub fn write_env_file(&self, path: &Path) -> anyhow::Result<EnvFile> {
         let mut key = NamedTempFile::with_prefix("beltline-key-")?;
         key.write_all(self.sandbox.app_key().pem().as_bytes())?;
@@ -32,6 +45,7 @@ impl Rehearsal {
         let settings = [
             ("BELTLINE_APP_ID", APP_ID.to_string()),
             ("BELTLINE_PRIVATE_KEY_FILE", key.path().display().to_string()),
+            ("BELTLINE_HOST", url.clone()),
             ("BELTLINE_API_URL", url.clone()),
             ("BELTLINE_GRAPHQL_URL", format!("{url}/graphql")),
             ("BELTLINE_LISTEN", self.listen.to_string()),
@@ -41,9 +55,7 @@ impl Rehearsal {
             ("SANDBOX_WRITER_TOKEN", world.user_token(WRITER)),
             ("SANDBOX_READER_TOKEN", world.user_token(READER)),
         ];
-        let text = settings.map(|(name, value)| format!("{name}={value}\n")).concat();
-        replace(path, &text).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(EnvFile { path: path.to_owned(), _key: key })
+        EnvFile::write(path, settings, Some(key))
     }
 
     /// Copies the sandbox's branches into a repository, as `sandbox/BRANCH`.

@@ -91,6 +91,9 @@ impl Sandbox {
         let (scheme, credential) =
             header.to_str().ok().and_then(|text| text.split_once(' ')).ok_or_else(bad)?;
         match &*scheme.to_ascii_lowercase() {
+            "bearer" if credential.starts_with("ey") && !self.world().has_app() => {
+                Err(Error::Unauthorized("Integration not found".into()))
+            }
             "bearer" if credential.starts_with("ey") => {
                 self.key.verify(credential, self.clock.now().as_second())
             }

@@ -14,6 +14,7 @@ mod sandbox_faults;
 mod sandbox_graphql;
 mod sandbox_merging;
 mod sandbox_rest;
+mod setup;
 mod shop;
 mod simulation;
 mod station;

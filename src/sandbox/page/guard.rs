@@ -30,6 +30,14 @@ pub async fn own_page_only(request: Request, next: Next) -> Response {
     response
 }
 
+/// For a page that is a form, which may lead back to the site that sent the person here.
+pub async fn as_form(request: Request, next: Next) -> Response {
+    let policy = "default-src 'none'; style-src 'self'; img-src 'self'; frame-ancestors 'none'";
+    let mut response = next.run(request).await;
+    response.headers_mut().insert("content-security-policy", HeaderValue::from_static(policy));
+    response
+}
+
 /// `Host` gives away a site that pointed its own name at loopback, and `Origin` one that calls
 /// across. The port is free, so that the page works through a forwarded one.
 fn is_own(headers: &HeaderMap) -> bool {

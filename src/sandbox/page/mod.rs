@@ -8,6 +8,7 @@ mod detail;
 mod guard;
 mod links;
 mod markdown;
+mod settings;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -65,6 +66,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .route("/_sandbox/detail/{owner}/{repo}/commit/{sha}", get(commit))
         .route("/_sandbox/acts", post(act))
         .route_layer(middleware::from_fn(guard::own_page_only))
+        .merge(settings::router())
 }
 
 async fn asset(Path(name): Path<String>) -> Result<Response, Error> {

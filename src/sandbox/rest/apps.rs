@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use axum::Router;
+use axum::extract::{Path, State};
 use axum::routing::{delete, get, post};
 use serde::Deserialize;
 use serde_json::json;
@@ -17,6 +18,7 @@ use crate::sandbox::world::{
 pub fn routes() -> Router<Sandbox> {
     Router::new()
         .route("/app", get(on(app)))
+        .route("/app-manifests/{code}/conversions", post(convert_manifest))
         .route("/app/installations", get(on(installations)))
         .route("/app/installations/{id}", get(on(installation)))
         .route("/app/installations/{id}/access_tokens", post(on(create_token)))
@@ -51,6 +53,17 @@ fn require_jwt(call: &Call) -> Result<()> {
 fn app(world: &mut World, call: &Call) -> Answer {
     require_jwt(call)?;
     call.found(accounts::app(world))
+}
+
+/// The one route that takes no credentials: the code is one.
+async fn convert_manifest(State(sandbox): State<Sandbox>, Path(code): Path<String>) -> Answer {
+    let mut world = sandbox.world();
+    let webhook_secret = world.redeem_manifest_code(&code)?;
+    let mut app = accounts::app(&world);
+    app["pem"] = sandbox.app_key().pem().into();
+    app["client_secret"] = world.sign("client secret").into();
+    app["webhook_secret"] = webhook_secret.into();
+    created(app)
 }
 
 fn installations(world: &mut World, call: &Call) -> Answer {

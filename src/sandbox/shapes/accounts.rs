@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::{each, joined, urls};
 use crate::sandbox::world::{
-    ADMIN, APP_BOT, APP_CLIENT_ID, APP_ID, APP_SLUG, AccountId, Installation, Level, ORG, State,
-    app_permissions, node_id,
+    ADMIN, APP_BOT, APP_CLIENT_ID, APP_ID, APP_SLUG, AccountId, Installation, Level, State, node_id,
 };
 
 /// The published schemas give a closed list for an App's events, which lacks `projects_v2_item`.
@@ -104,13 +103,18 @@ pub fn collaborator(state: &State, id: AccountId, role: Option<Level>) -> Value 
     ])
 }
 
+fn events(state: &State) -> Value {
+    state.registration().map_or_else(|| json!(EVENTS), |it| json!(it.manifest.default_events))
+}
+
 pub fn app(state: &State) -> Value {
     let created_at = state.accounts[&APP_BOT].created_at;
     json!({
-        "id": APP_ID, "node_id": node_id("A", APP_ID), "client_id": APP_CLIENT_ID, "slug": APP_SLUG, "name": "Beltline",
-        "owner": user(state, ORG), "description": null, "external_url": state.url,
+        "id": APP_ID, "node_id": node_id("A", APP_ID), "client_id": APP_CLIENT_ID, "slug": APP_SLUG,
+        "name": state.registration().map_or("Beltline", |it| &it.manifest.name),
+        "owner": user(state, state.app_owner()), "description": null, "external_url": state.url,
         "html_url": format!("{}/apps/{APP_SLUG}", state.url), "created_at": created_at, "updated_at": created_at,
-        "permissions": app_permissions(), "events": EVENTS,
+        "permissions": state.asked_permissions(), "events": events(state),
     })
 }
 
@@ -129,7 +133,7 @@ pub fn installation(state: &State, installation: &Installation) -> Value {
         "id": id, "app_id": APP_ID, "app_slug": APP_SLUG, "client_id": APP_CLIENT_ID,
         "account": user(state, account), "target_id": account, "target_type": state.accounts[&account].kind,
         "repository_selection": repository_selection(installation), "permissions": installation.permissions,
-        "events": EVENTS, "single_file_name": null, "suspended_at": installation.suspended_at,
+        "events": events(state), "single_file_name": null, "suspended_at": installation.suspended_at,
         "suspended_by": installation.suspended_at.map(|_| user(state, ADMIN.account())),
         "access_tokens_url": format!("{url}/app/installations/{id}/access_tokens"),
         "repositories_url": format!("{url}/installation/repositories"),

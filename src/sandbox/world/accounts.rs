@@ -199,6 +199,10 @@ impl World {
         repos: Option<&[RepoId]>,
     ) -> Result<InstallationId> {
         find(&self.accounts, account)?;
+        let is_private = |app: &super::Registration| !app.manifest.public && app.owner != account;
+        if !self.has_app() || self.registration().is_some_and(is_private) {
+            return Err(Error::NotFound);
+        }
         if self.installation_on(account).is_some() {
             return Err(Error::invalid("The App is already installed on this account"));
         }
@@ -208,7 +212,7 @@ impl World {
             id,
             account,
             repos,
-            permissions: app_permissions(),
+            permissions: self.asked_permissions(),
             suspended_at: None,
             created_at: self.now(),
         };

@@ -131,7 +131,7 @@ impl World {
             return;
         }
         match payload(self, sender.account(), event) {
-            Ok(Some((event, payload))) => {
+            Ok(Some((event, payload))) if self.app_hears(event) => {
                 self.outbox.sent += 1;
                 let guid = format!("00000000-0000-4000-8000-{:012x}", self.outbox.sent);
                 let delivery =
@@ -143,7 +143,7 @@ impl World {
                     subscriber.send(copy).ok();
                 }
             }
-            Ok(None) => {}
+            Ok(_) => {}
             Err(error) => tracing::error!(%error, "a webhook could not be made"),
         }
     }

@@ -21,6 +21,7 @@ mod protection;
 mod pulls;
 mod queue;
 mod refs;
+mod registration;
 mod relations;
 mod repos;
 mod reviews;
@@ -37,6 +38,7 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 use tokio::sync::watch;
 
+pub use self::registration::*;
 pub use self::{
     access::*, accounts::*, automation::*, comments::*, error::*, events::*, ids::*, issues::*,
     jobs::*, labels::*, merges::*, objects::*, projects::*, protection::*, pulls::*, queue::*,
@@ -51,6 +53,7 @@ use crate::clock::Clock;
 pub struct State {
     /// Where the API, git and the page are served, without a final slash.
     pub url: String,
+    pub app_origin: AppOrigin,
     pub accounts: BTreeMap<AccountId, Account>,
     /// The people of each team, by its organisation and its slug.
     pub teams: BTreeMap<(AccountId, String), BTreeSet<AccountId>>,
