@@ -6,6 +6,7 @@ pub mod cli;
 pub mod clock;
 pub mod config;
 pub mod github;
+pub mod init;
 pub mod reconcile;
 pub mod rules;
 #[cfg(unix)]

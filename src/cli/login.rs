@@ -38,6 +38,14 @@ impl Login {
         Ok(Self { client, repository, host: name, variable })
     }
 
+    /// Fails unless the login has one of `scopes`; the first is the one to ask for.
+    pub fn require(&self, scopes: &[&str]) -> anyhow::Result<()> {
+        let lacks: Option<Vec<_>> = scopes.iter().map(|scope| self.lacking(scope)).collect();
+        lacks
+            .and_then(|lacks| lacks.into_iter().next())
+            .map_or(Ok(()), |lack| Err(anyhow::anyhow!(lack)))
+    }
+
     /// If the login is known to lack `scope`: that, and how to grant it.
     pub fn lacking(&self, scope: &str) -> Option<String> {
         let refresh =

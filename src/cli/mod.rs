@@ -7,6 +7,7 @@ mod completions;
 mod connection;
 #[cfg(all(unix, feature = "sandbox"))]
 mod demo;
+mod init;
 #[cfg(unix)]
 mod job;
 mod login;
@@ -17,6 +18,7 @@ mod sandbox;
 mod saved;
 mod serve;
 mod setup;
+mod sync;
 mod tick;
 mod why;
 
@@ -44,6 +46,10 @@ struct Cli {
 enum Command {
     /// Create your GitHub App in the browser, and install it
     Setup(setup::Args),
+    /// Give this repository a factory: its board, files and model key
+    Init(init::Args),
+    /// Bring columns and workflows up to date with the factory file
+    Sync(sync::Args),
     /// Find the mistakes in a factory file
     Check(check::Args),
     /// Run the App: take webhooks, or poll, and work every board
@@ -75,6 +81,8 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = saved::parse().and_then(|cli: Cli| match cli.command {
         Command::Setup(args) => block_on(setup::run(args)),
+        Command::Init(args) => block_on(init::run(args)),
+        Command::Sync(args) => block_on(sync::run(args)),
         Command::Check(args) => check::run(&args),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),

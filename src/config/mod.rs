@@ -1,6 +1,7 @@
 //! The factory file: its types, what each step inherits, and the checks that find mistakes in it.
 
 mod agent;
+mod caption;
 mod check;
 mod condition;
 mod exits;

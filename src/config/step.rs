@@ -129,7 +129,7 @@ impl<'a> Step<'a> {
         job.or(work.wait.as_deref().map(Worker::Wait)).or(work.merge.as_deref().map(Worker::Merge))
     }
 
-    fn agent(&self) -> Option<&'a Agent> {
+    pub fn agent(&self) -> Option<&'a Agent> {
         match self.worker()? {
             Worker::Agent(_, agent) => Some(agent),
             _ => None,

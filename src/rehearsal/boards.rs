@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, ensure};
 
-use crate::config::{Factory, Line, Station, Target, Worker, same_name};
+use crate::config::{Factory, Line, Station, same_name};
 use crate::sandbox::world::{
     ADMIN, AccountId, AccountKind, Field, Level, ProjectId, READER, State, WRITER, World,
 };
@@ -41,7 +41,7 @@ pub fn make(world: &mut World, factory: &Factory) -> anyhow::Result<Boards> {
         }
     }
     let captions =
-        factory.stations().filter_map(|station| Some((option(world, station)?, caption(station))));
+        factory.stations().filter_map(|station| Some((option(world, station)?, station.caption())));
     let captions = captions.collect();
     Ok(Boards { first_owner: first_owner.context("the factory has no line")?, captions })
 }
@@ -92,37 +92,4 @@ fn columns<'a>(factory: &'a Factory, line: &Line, field: &str) -> Vec<&'a str> {
         }
     }
     columns
-}
-
-/// The station's own description, or else one made from its steps.
-fn caption(station: Station<'_>) -> String {
-    if let Some(description) = &station.work.description {
-        return description.clone();
-    }
-    let steps = station.steps();
-    let mut parts: Vec<_> = steps
-        .iter()
-        .filter_map(|step| match step.worker()? {
-            Worker::Agent(name, _) => Some(format!("runs the agent {name}")),
-            Worker::Script(_) => Some("runs a script".to_owned()),
-            Worker::Wait(until) if until.merged == Some(true) => {
-                Some("waits for a merge".to_owned())
-            }
-            Worker::Wait(until) if until.ci.is_some() => Some("waits for CI".to_owned()),
-            Worker::Wait(until) if until.needs_person() => Some("waits for a person".to_owned()),
-            Worker::Wait(_) => Some("waits".to_owned()),
-            Worker::Merge(_) => Some("merges".to_owned()),
-            Worker::Workflow(workflow) => Some(format!("runs {}", workflow.file)),
-        })
-        .collect();
-    parts.dedup();
-    if let Some(Target::Column(column)) =
-        steps.last().and_then(|step| step.after_last()?.targets().last())
-    {
-        parts.push(format!("passes to {column}"));
-    }
-    parts.extend(station.closes().map(|_| "closes the issue".to_owned()));
-    let mut text = if parts.is_empty() { "holds cards".to_owned() } else { parts.join(", then ") };
-    text[..1].make_ascii_uppercase();
-    text
 }

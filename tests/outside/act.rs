@@ -52,15 +52,19 @@ fn repository(model: &Model) -> Vec<TreeChange> {
     let env =
         json!({"ANTHROPIC_BASE_URL": model.url, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"});
     let factory = String::from_utf8_lossy(factory).replace("acme/1", "sandbox/1");
-    let factory = factory.replace("cli: claude", &format!("cli: claude, env: {env}"));
+    let factory = factory.replace("cli: claude", &format!("cli: claude\n    env: {env}"));
     assert!(factory.contains(&model.url));
 
     let mut files = vec![
         TreeChange::file(path, factory),
         TreeChange::file(".github/beltline/setup/action.yml", SETUP),
     ];
+    let instructions = starter.iter().filter(|(path, _)| path.ends_with(".md"));
+    files.extend(instructions.map(|(path, text)| TreeChange::file(path, text.clone())));
     files.push(TreeChange::file(".gitignore", "prepared.txt\n"));
-    for (path, text) in templates::workflows(templates::PLACEHOLDER_SOURCE, &[]) {
+    for (path, text) in
+        templates::workflows(templates::PLACEHOLDER_SOURCE, &["ANTHROPIC_API_KEY".into()])
+    {
         assert_eq!(text.matches("\ncache-mode: read\n").count(), 1);
         files.push(TreeChange::file(&path, text.replace("\ncache-mode: read\n", "\n")));
     }

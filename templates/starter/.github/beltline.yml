@@ -1,13 +1,17 @@
 agents:
-  dev: { cli: claude }
+  dev:
+    cli: claude                 #= cli: <agent>
+    #= model: <model>
 lines:
   main:
-    project: acme/1             # the board's owner and number
+    project: acme/1             #= project: <project>
     stations:
       - column: Todo
       - column: In Progress
-        agent: dev              # no instructions: do what the issue says
+        agent: dev
+        instructions: build.md  # in .github/beltline/
         may: { commit: true }
+        #= verify: [<test-command>]
         pr: ready
         pass: Review
       - column: Review

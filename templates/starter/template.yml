@@ -1,0 +1,3 @@
+boards:
+  - value: project
+    title: <repository> (Beltline)
