@@ -35,6 +35,8 @@ pub struct Connection {
     #[arg(long, env = "BELTLINE_SETTLE", value_name = "DURATION", default_value = "60s")]
     settle: Duration,
     #[command(flatten)]
+    pub share: super::share::Share,
+    #[command(flatten)]
     pub host: Host,
 }
 
@@ -64,7 +66,12 @@ impl Connection {
     pub async fn connect(&self, settings: Settings) -> anyhow::Result<App> {
         let (id, credentials, api) = (self.app_id()?, self.credentials()?, self.host.api()?);
         let board_token = self.board_token.clone().map(Into::into);
-        let settings = Settings { settle: self.settle.0, board_token, ..settings };
+        let settings = Settings {
+            settle: self.settle.0,
+            board_token,
+            share: self.share.setting(),
+            ..settings
+        };
         App::connect(self.host.endpoint()?, credentials, settings, Clock::System).await.with_context(|| {
             format!("cannot sign in at {api} as the App {id}; check the address, the id, the key and this machine's clock")
         })
@@ -86,6 +93,8 @@ pub struct Host {
     /// The address of GitHub's pages [default: the host's]
     #[arg(long, env = "BELTLINE_WEB_URL", value_name = "URL")]
     pub web_url: Option<String>,
+    #[command(flatten)]
+    pub network: super::network::Network,
 }
 
 impl Host {
@@ -116,7 +125,7 @@ impl Host {
     }
 
     pub fn endpoint(&self) -> anyhow::Result<Endpoint> {
-        Endpoint::new(&self.api()?, self.graphql_url.as_deref())
+        Endpoint::over(self.network.setting()?, &self.api()?, self.graphql_url.as_deref())
     }
 }
 

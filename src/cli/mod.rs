@@ -10,7 +10,9 @@ mod demo;
 mod init;
 #[cfg(unix)]
 mod job;
+mod logging;
 mod login;
+mod network;
 #[cfg(unix)]
 mod result;
 #[cfg(all(unix, feature = "sandbox"))]
@@ -18,6 +20,8 @@ mod sandbox;
 mod saved;
 mod serve;
 mod setup;
+mod share;
+mod signals;
 mod sync;
 mod tick;
 mod why;
@@ -126,13 +130,6 @@ fn printable(text: &str) -> String {
 
 /// Logs to standard error. `BELTLINE_LOG` overrides the level.
 fn start_logging(level: &str) {
-    use std::io::IsTerminal;
-    let filter = std::env::var("BELTLINE_LOG").unwrap_or_else(|_| format!("beltline={level}"));
-    let stderr = std::io::stderr;
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_ansi(stderr().is_terminal())
-        .with_writer(stderr)
-        .init();
+    let chosen = std::env::var("BELTLINE_LOG").ok().and_then(|text| logging::filter(&text).ok());
+    logging::start(&chosen.unwrap_or_else(|| format!("beltline={level}")), logging::Format::Text);
 }

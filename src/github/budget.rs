@@ -27,6 +27,15 @@ pub(super) enum Resource {
     Graphql,
 }
 
+impl Resource {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Rest => "rest",
+            Self::Graphql => "graphql",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Read,
@@ -155,6 +164,12 @@ impl Budget {
             .map(|(window, reserve)| window.free_at(reserve));
         Some(content.chain(low.map(|quota| quota.reset)).fold(state.paused_until, Timestamp::max))
             .filter(|until| *until > now)
+    }
+
+    /// What is left of a quota, once GitHub has said.
+    pub fn left(&self, resource: Resource, now: Timestamp) -> Option<i64> {
+        let quota = self.state.lock().quotas[resource as usize]?;
+        Some(if quota.reset > now { quota.remaining } else { quota.limit })
     }
 
     /// Takes note of an answer's headers.

@@ -19,6 +19,7 @@ use super::auth::{Auth, Credentials, Source};
 use super::budget::{Budget, Effect, Resource};
 use super::endpoint::Endpoint;
 use super::error::{Error, Result};
+use super::traffic::Traffic;
 use crate::clock::Clock;
 
 /// A page of 100 comments of the largest size that GitHub stores.
@@ -108,6 +109,16 @@ impl Client {
     /// Until when new work should wait, so that what is left of the budget goes to finishing results.
     pub fn tight_until(&self) -> Option<Timestamp> {
         self.budget.tight_until(self.clock.now())
+    }
+
+    /// What is left of each API's hourly quota, as far as GitHub has said.
+    pub fn quota_left(&self) -> impl Iterator<Item = (&'static str, i64)> {
+        let left = |api: Resource| Some((api.word(), self.budget.left(api, self.clock.now())?));
+        [Resource::Rest, Resource::Graphql].into_iter().filter_map(left)
+    }
+
+    pub fn traffic(&self) -> &Traffic {
+        &self.endpoint.traffic
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -320,7 +331,13 @@ impl Client {
             return Err(Error::Limited { until: now });
         }
         let response =
-            self.endpoint.exchange(request.body(body).map_err(malformed)?, ANSWER_BYTES).await?;
+            self.endpoint.exchange(request.body(body).map_err(malformed)?, ANSWER_BYTES).await;
+        self.traffic().count(resource, response.as_ref().ok().map(Response::status));
+        // Making a token changes nothing that a later read depends on.
+        if call.effect != Effect::Read && !call.path.starts_with("/app/") {
+            self.traffic().wrote(self.clock.now());
+        }
+        let response = response?;
         self.budget.observe(resource, response.status(), response.headers());
         tracing::trace!(method = %call.method, path = call.path, status = response.status().as_u16(), "asked GitHub");
         Ok(response)

@@ -11,6 +11,8 @@ use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
 use tower::{BoxError, Service};
 
 use super::error::{Error, Result};
+use super::network::Network;
+use super::traffic::Traffic;
 
 /// GitHub itself gives up on a request after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -22,12 +24,17 @@ const PER_MEGABYTE: Duration = Duration::from_secs(1);
 pub struct Endpoint {
     pub(super) api: Arc<str>,
     pub(super) graphql: Arc<str>,
+    pub(super) traffic: Arc<Traffic>,
     transport: Arc<Octocrab>,
 }
 
 impl Endpoint {
     /// Honours the usual proxy variables. Must be called inside a Tokio runtime.
     pub fn new(api: &str, graphql: Option<&str>) -> anyhow::Result<Self> {
+        Self::over(Network::default(), api, graphql)
+    }
+
+    pub fn over(network: Network, api: &str, graphql: Option<&str>) -> anyhow::Result<Self> {
         for address in [api].into_iter().chain(graphql) {
             let is_web =
                 url::Url::parse(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
@@ -45,7 +52,7 @@ impl Endpoint {
             // Loading the system's roots takes tens of milliseconds, and plain HTTP needs none.
             client = client.tls_certs_only([]);
         }
-        Ok(Self::through(ReqwestConnector::new(client.build()?), api, graphql))
+        Ok(Self::through(ReqwestConnector::new(network.apply(client).build()?), api, graphql))
     }
 
     /// Sends requests to `service` in place of the network.
@@ -63,7 +70,12 @@ impl Endpoint {
         // GitHub Enterprise Server has /api/v3 and /api/graphql.
         let graphql = graphql
             .map_or_else(|| format!("{}/graphql", api.trim_end_matches("/v3")), str::to_owned);
-        Self { api: api.into(), graphql: graphql.into(), transport: Arc::new(transport) }
+        Self {
+            api: api.into(),
+            graphql: graphql.into(),
+            traffic: Arc::default(),
+            transport: Arc::new(transport),
+        }
     }
 
     pub(super) async fn exchange(

@@ -9,6 +9,7 @@ use crate::card::{commands_in, issue_of};
 
 #[derive(Debug)]
 pub struct Event {
+    pub installation: Option<u64>,
     /// The node id of the repository, for the events that have one.
     pub repository: Option<String>,
     pub sender: Option<Account>,
@@ -51,6 +52,7 @@ pub enum Subject {
 #[serde(default)]
 struct Payload {
     action: String,
+    installation: Option<Installation>,
     sender: Option<Account>,
     repository: Option<Repository>,
     projects_v2_item: Option<Item>,
@@ -64,6 +66,11 @@ struct Payload {
     commits: Vec<Commit>,
     check_run: Option<CheckRun>,
     branches: Vec<Branch>,
+}
+
+#[derive(Deserialize)]
+struct Installation {
+    id: u64,
 }
 
 #[derive(Deserialize)]
@@ -147,7 +154,13 @@ impl Event {
         let mut payload: Payload = serde_json::from_slice(body)?;
         let subject = payload.subject(name);
         let repository = payload.repository.map(|repository| repository.node_id);
-        Ok(subject.map(|subject| Self { repository, sender: payload.sender, subject }))
+        let installation = payload.installation.map(|installation| installation.id);
+        Ok(subject.map(|subject| Self {
+            installation,
+            repository,
+            sender: payload.sender,
+            subject,
+        }))
     }
 }
 

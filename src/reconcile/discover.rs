@@ -18,7 +18,7 @@ const CARDS_AT_ONCE: usize = 16;
 /// One installation. It has its own token, budget and turns, so that it never delays another.
 pub(super) struct Installed {
     pub id: u64,
-    client: Client,
+    pub client: Client,
     boards: BoardAccess,
     bot: OnceCell<Bot>,
     pub turns: Semaphore,
@@ -40,6 +40,7 @@ impl App {
                 "the App is installed nowhere; install it on the account that owns your repository and board"
             );
         }
+        self.keep_share(&mut found);
         let ids: BTreeSet<u64> = found.iter().map(|installation| installation.id).collect();
         self.sites.lock().retain(|_, site| ids.contains(&site.installed.id));
         let mut installations = self.installations.lock();

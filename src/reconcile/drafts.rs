@@ -116,7 +116,11 @@ impl App {
         let reason = format!("The draft \"{title}\" becomes an issue.");
         if !self.settings.dry_run {
             match site.repo.convert_draft(item).await {
-                Ok((id, number)) => self.queue_card(site, site.learn(&id, number)),
+                Ok((id, number)) => self.queue_found(
+                    site,
+                    super::SiteTask::Draft(item.to_owned()),
+                    site.learn(&id, number),
+                ),
                 Err(error @ Error::Refused { .. }) => return stays(error.to_string()),
                 Err(error) => return Err(error),
             }

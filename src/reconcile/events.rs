@@ -4,19 +4,36 @@ use std::sync::Arc;
 
 use super::queue::When;
 use super::site::Site;
+use super::trail::Cause;
 use super::{App, SiteTask, Task};
 use crate::card::{Actor, Ledger, Run};
 use crate::github::{Event, Subject, actor};
 
 impl App {
-    pub fn accept(&self, Event { repository, sender, subject }: Event) {
+    /// Whether the event is for this process. One that is not is dropped.
+    pub fn accept(&self, event: Event, delivery: &str) -> bool {
+        let is_own = event.installation.is_none_or(|id| {
+            self.settings.share.shard.holds(id) && !self.refused.lock().contains(&id)
+        });
+        if is_own {
+            self.route(event, &Cause { delivery: delivery.into(), at: self.clock.now() });
+        }
+        is_own
+    }
+
+    fn route(&self, Event { repository, sender, subject, .. }: Event, cause: &Cause) {
+        let queue_at = |task: Task, when| {
+            self.trail.note(&task, cause);
+            self.queue.push(task, when);
+        };
+        let queue = |site: &Site, task| queue_at(site.task(task), When::now());
         let site = repository.and_then(|id| self.site(&id));
         // The App follows up its own writes without being told of them.
         let is_echo = |site: &Site| actor(sender.clone(), site.repo.bot.id) == Actor::App;
         match (subject, site) {
             (Subject::Installations, _)
             | (Subject::DefaultBranch { touches_factory: true }, None) => {
-                self.queue.push(Task::Installations, When::now());
+                queue_at(Task::Installations, When::now());
             }
             (Subject::Item { project, field, item, issue, was_dragged }, _) => {
                 let concerns = |site: &Arc<Site>| {
@@ -36,9 +53,9 @@ impl App {
                         item.clone().filter(|_| was_dragged).map(|item| (item, self.clock.now())),
                     );
                     match (&issue, &item) {
-                        (Some(issue), _) => self.queue_card(site, issue.as_str().into()),
-                        (None, Some(item)) => self.queue_in(site, SiteTask::Draft(item.clone())),
-                        (None, None) => self.queue_in(site, SiteTask::Sweep),
+                        (Some(issue), _) => queue(site, SiteTask::Card(issue.as_str().into())),
+                        (None, Some(item)) => queue(site, SiteTask::Draft(item.clone())),
+                        (None, None) => queue(site, SiteTask::Sweep),
                     }
                 }
             }
@@ -46,7 +63,9 @@ impl App {
             (Subject::Run(run), Some(site)) => {
                 let (is_station, run) = (run.is_station(), run.into_run(site.repo.bot.id));
                 if is_station || run.started_by == Actor::App {
-                    self.note_run(&site, run);
+                    for number in self.note_run(&site, run) {
+                        queue(&site, site.numbered(number));
+                    }
                 }
             }
             // The jobs of a matrix end close together, and one look does for them all.
@@ -54,7 +73,7 @@ impl App {
                 if let Some(id) =
                     site.id_of(number).filter(|id| site.state.lock().pulses.contains_key(id))
                 {
-                    self.queue.push(
+                    queue_at(
                         Task::In(site.id.clone(), SiteTask::Card(id)),
                         When::soon(self.clock.now() + self.settings.settle / 30),
                     );
@@ -62,7 +81,7 @@ impl App {
             }
             (Subject::DefaultBranch { touches_factory }, Some(site)) => {
                 if touches_factory {
-                    self.queue_in(&site, SiteTask::Sweep);
+                    queue(&site, SiteTask::Sweep);
                 }
             }
             (Subject::Writers, Some(site)) => site.state.lock().writers.clear(),
@@ -71,26 +90,26 @@ impl App {
                 let mut state = site.state.lock();
                 let (id, known) = state.learn(&id, number);
                 if addressed || known.on_board {
-                    self.queue_card(&site, id);
-                    moved_to.into_iter().for_each(|id| self.queue_card(&site, id.into()));
+                    queue(&site, SiteTask::Card(id));
+                    moved_to.into_iter().for_each(|id| queue(&site, SiteTask::Card(id.into())));
                 }
             }
             (Subject::Head(number), Some(site)) => {
-                number.into_iter().for_each(|number| self.queue_number(&site, number));
-                self.queue_in(&site, SiteTask::Proposals);
+                number.into_iter().for_each(|number| queue(&site, site.numbered(number)));
+                queue(&site, SiteTask::Proposals);
             }
-            (Subject::Branch(number), Some(site)) => self.queue_number(&site, number),
+            (Subject::Branch(number), Some(site)) => queue(&site, site.numbered(number)),
         }
     }
 
-    /// Remembers a run, and queues its card if that changes anything for it.
-    pub(super) fn note_run(&self, site: &Site, run: Run) {
+    /// Remembers a run, and returns the numbers of the cards for which that changes anything.
+    pub(super) fn note_run(&self, site: &Site, run: Run) -> Vec<u64> {
         let now = self.clock.now();
         let mut state = site.state.lock();
         let earlier = state.runs.get(&run.attempt).map(|(earlier, _)| earlier);
         // Deliveries come in any order.
         if earlier.is_some_and(Run::is_completed) {
-            return;
+            return Vec::new();
         }
         let is_new_request = run.started_by != Actor::App
             && earlier.is_none_or(|earlier| earlier.title != run.title)
@@ -107,7 +126,6 @@ impl App {
         // Not every delivery carries the run's name.
         let title = run.title.clone().or_else(|| earlier?.title.clone());
         state.runs.insert(run.attempt, (Run { title, ..run }, now));
-        drop(state);
-        ended.into_iter().chain(requested).for_each(|number| self.queue_number(site, number));
+        ended.into_iter().chain(requested).collect()
     }
 }

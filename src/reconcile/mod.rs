@@ -7,19 +7,24 @@ mod events;
 mod explain;
 mod lookups;
 mod memory;
+mod metrics;
 mod notices;
 mod pass;
 mod proposals;
 mod queue;
 mod reading;
 mod setup;
+mod share;
 mod site;
+mod stop;
 mod sweep;
+mod trail;
 mod turns;
 mod writes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
@@ -27,8 +32,11 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
+pub use self::metrics::Metrics;
 use self::queue::{Queue, When};
+pub use self::share::{Shard, Share};
 use self::site::Site;
+use self::trail::Trail;
 use crate::clock::Clock;
 use crate::github::{self, Client, Credentials, Endpoint};
 
@@ -46,6 +54,9 @@ pub struct Settings {
     pub board_token: Option<secrecy::SecretString>,
     /// Work this repository alone, as `owner/name`.
     pub repository: Option<String>,
+    pub share: Share,
+    /// Metrics are labelled with repository, station and agent.
+    pub metrics_names: bool,
 }
 
 impl Default for Settings {
@@ -58,6 +69,8 @@ impl Default for Settings {
             dry_run: false,
             board_token: None,
             repository: None,
+            share: Share::default(),
+            metrics_names: false,
         }
     }
 }
@@ -92,6 +105,11 @@ pub struct Shared {
     clock: Clock,
     started: Timestamp,
     queue: Queue<Task>,
+    trail: Trail,
+    metrics: Metrics,
+    stopping: AtomicBool,
+    /// Installations on accounts that are not allowed.
+    refused: Mutex<BTreeSet<u64>>,
     installations: Mutex<BTreeMap<u64, Arc<discover::Installed>>>,
     /// By the repository's node id.
     sites: Mutex<BTreeMap<Arc<str>, Arc<Site>>>,
@@ -153,10 +171,14 @@ impl App {
             client,
             board_client,
             slug,
+            metrics: Metrics::new(settings.metrics_names),
             settings,
             clock,
             started: clock.now(),
             queue: Queue::new(),
+            trail: Trail::default(),
+            stopping: AtomicBool::new(false),
+            refused: Mutex::default(),
             installations,
             sites,
             findings,
@@ -166,7 +188,7 @@ impl App {
         Ok(Self(Arc::new(app)))
     }
 
-    /// Works for ever. Dropping the future stops every task.
+    /// Works until [`stop`](Self::stop). Dropping the future stops every task.
     pub async fn run(&self) {
         self.work(false).await;
     }
@@ -201,7 +223,7 @@ impl App {
 
     async fn work(&self, once: bool) {
         let mut tasks = JoinSet::new();
-        loop {
+        while !self.is_stopping() {
             for (task, failures) in self.queue.take(self.clock.now()) {
                 tasks.spawn(self.clone().attempt(task, failures, once));
             }
@@ -217,6 +239,7 @@ impl App {
                 () = self.clock.sleep_until(next) => {}
             }
         }
+        while tasks.join_next().await.is_some() {}
     }
 
     async fn attempt(self, task: Task, failures: u32, once: bool) {
@@ -229,10 +252,12 @@ impl App {
             (Task::In(_, SiteTask::Card(id)), Some(site)) => site.number(id),
             _ => None,
         };
+        self.trail.take_up(&task);
         let span = tracing::info_span!(
             "at",
             repository = (!repository.is_empty()).then_some(&repository),
-            issue
+            card = issue,
+            delivery = self.trail.deliveries(&task)
         );
         // One bad card must not stop a board, even through a bug.
         let work = std::panic::AssertUnwindSafe(self.perform(&task, site.as_deref()))
@@ -241,9 +266,15 @@ impl App {
         let error = match work.await.unwrap_or_else(|_| {
             Err(github::Error::Unusable("Beltline met a bug; please report it".into()))
         }) {
-            Ok(next) => return self.queue.finish(task, next, false),
+            Ok(next) => {
+                if next.is_none_or(|next| !next.soon) {
+                    self.trail.end(&task);
+                }
+                return self.queue.finish(task, next, false);
+            }
             Err(error) => error,
         };
+        self.metrics.failures.inc();
         let now = self.clock.now();
         let at = match error {
             github::Error::Limited { until } => until,
@@ -281,6 +312,9 @@ impl App {
         // A sweep takes no turn, so that a full queue cannot hide a changed factory file.
         let _turn =
             if *task == SiteTask::Sweep { None } else { site.installed.turns.acquire().await.ok() };
+        if self.is_stopping() {
+            return Ok(None);
+        }
         match task {
             SiteTask::Sweep => Box::pin(self.sweep(site)).await,
             SiteTask::Notices => Box::pin(self.post_notices(site)).await,
@@ -293,7 +327,7 @@ impl App {
             SiteTask::Draft(item) => Box::pin(self.convert_draft(site, item)).await.map(|()| None),
             SiteTask::Number(number) => {
                 if let Some(id) = Box::pin(site.repo.issue_id(*number)).await? {
-                    self.queue_card(site, site.learn(&id, *number));
+                    self.queue_found(site, task.clone(), site.learn(&id, *number));
                 }
                 Ok(None)
             }
@@ -310,15 +344,21 @@ impl App {
     }
 
     fn queue_in(&self, site: &Site, task: SiteTask) {
-        self.queue.push(Task::In(site.id.clone(), task), When::now());
+        self.queue.push(site.task(task), When::now());
     }
 
     fn queue_card(&self, site: &Site, id: Arc<str>) {
         self.queue_in(site, SiteTask::Card(id));
     }
 
+    /// Queues the card that `by` was looking for.
+    fn queue_found(&self, site: &Site, by: SiteTask, id: Arc<str>) {
+        self.trail.hand_on(&site.task(by), &site.task(SiteTask::Card(id.clone())));
+        self.queue_card(site, id);
+    }
+
     fn queue_number(&self, site: &Site, number: u64) {
-        self.queue_in(site, site.id_of(number).map_or(SiteTask::Number(number), SiteTask::Card));
+        self.queue_in(site, site.numbered(number));
     }
 
     fn is_single_pass(&self) -> bool {

@@ -118,6 +118,17 @@ impl<K: Ord + Clone> Queue<K> {
         self.changed.notified().await;
     }
 
+    /// Ends a wait for [`changed`](Self::changed).
+    pub fn wake(&self) {
+        self.changed.notify_one();
+    }
+
+    /// How many keys are running or due.
+    pub fn load(&self, now: Timestamp) -> usize {
+        let is_load = |slot: &&Slot| slot.running || slot.due.is_some_and(|(due, _)| due.at <= now);
+        self.state.lock().slots.values().filter(is_load).count()
+    }
+
     pub fn is_idle(&self, now: Timestamp) -> bool {
         !self
             .state

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::memory::Memory;
 use super::site::Site;
-use super::{App, SiteTask, Task};
+use super::{App, SiteTask};
 use crate::card::{Card, State, commands_in};
 use crate::config::Step;
 use crate::github::{CardRead, Error, Result};
@@ -31,19 +31,27 @@ impl App {
         if let Some(problem) = site.state.lock().token_problem.clone() {
             return Err(Error::BoardToken(problem));
         }
-        self.queue.absorb(&Task::In(site.id.clone(), SiteTask::Card(id.clone())));
+        let (task, span) = (site.task(SiteTask::Card(id.clone())), tracing::Span::current());
+        self.queue.absorb(&task);
+        if self.trail.take_up(&task) {
+            span.record("delivery", self.trail.deliveries(&task));
+        }
         let base = setup
             .factory
             .iter()
             .flat_map(|factory| factory.lines.values())
             .find_map(|line| Some(line.base.as_ref()?.value.clone()));
         let asked_at = self.clock.now();
-        let read = site.repo.card(id, site.number(id), base.as_deref()).await?;
+        let number = site.number(id);
+        let read = site.repo.card(id, number, base.as_deref()).await?;
         let CardRead { mut card, factory_file, .. } = match read {
             Some(read) if read.repo.id == site.repo.id => read,
             elsewhere => return self.let_go(site, id, elsewhere).await.map(|()| Read::Gone),
         };
         site.learn(id, card.number);
+        if number.is_none() {
+            span.record("card", card.number);
+        }
         let now = self.clock.now();
         if let Some(written_at) = memory.unseen(&card, now, self.settings.settle) {
             let pause = (now.duration_since(written_at) / 2).max(SignedDuration::from_millis(500));

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::discover::Installed;
 use super::memory::Memory;
+use super::{SiteTask, Task};
 use crate::card::{Attempt, Ledger, Run, Visit};
 use crate::github::Repo;
 use crate::rules::{Notice, Setup};
@@ -95,6 +96,15 @@ impl Site {
 
     pub fn id_of(&self, number: u64) -> Option<Arc<str>> {
         self.state.lock().numbers.get(&number).cloned()
+    }
+
+    pub fn task(&self, task: SiteTask) -> Task {
+        Task::In(self.id.clone(), task)
+    }
+
+    /// The task that leads to the card with this number.
+    pub fn numbered(&self, number: u64) -> SiteTask {
+        self.id_of(number).map_or(SiteTask::Number(number), SiteTask::Card)
     }
 
     pub fn learn(&self, id: &str, number: u64) -> Arc<str> {

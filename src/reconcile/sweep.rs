@@ -132,7 +132,8 @@ impl App {
         let now = self.clock.now();
         if let Some(runs) = site.repo.recent_runs(&mut progress.runs_etag).await? {
             progress.runs_listed = runs.iter().map(|run| run.attempt).collect();
-            runs.into_iter().for_each(|run| self.note_run(site, run));
+            let changed = runs.into_iter().flat_map(|run| self.note_run(site, run));
+            changed.for_each(|number| self.queue_number(site, number));
         }
         let mut state = site.state.lock();
         for attempt in &progress.runs_listed {

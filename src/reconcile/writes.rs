@@ -1,6 +1,7 @@
 //! Makes the writes that the rules decide on. Each also updates the card in hand, which saves a read,
 //! and is remembered until GitHub's reads must show it.
 
+use super::SiteTask;
 use super::memory::Written;
 use super::pass::Pass;
 use crate::card::{
@@ -20,6 +21,7 @@ impl Pass<'_> {
                 let dispatched = repo.dispatch(&self.card.default_branch, &order).await;
                 self.dispatched(
                     id,
+                    &record.marker,
                     dispatched,
                     Some(RunTitle { issue: order.issue, station: order.station, record: Some(id) }),
                 );
@@ -27,7 +29,7 @@ impl Pass<'_> {
             Write::Launch { record, file, branch, inputs } => {
                 let id = self.open(&record).await?;
                 let dispatched = repo.launch(&file, &branch, serde_json::json!(inputs)).await;
-                self.dispatched(id, dispatched, None);
+                self.dispatched(id, &record.marker, dispatched, None);
             }
             Write::Post(record) => drop(self.open(&record).await?),
             Write::PostPart { body, .. } => drop(self.post(&body).await?),
@@ -142,9 +144,15 @@ impl Pass<'_> {
     fn dispatched(
         &mut self,
         record: CommentId,
+        marker: &Marker,
         answer: Result<Option<u64>>,
         title: Option<RunTitle>,
     ) {
+        if answer.is_ok() {
+            let since = self.app.trail.since(&self.site.task(SiteTask::Card(self.id.clone())));
+            let waited = since.map(|since| self.app.clock.now().duration_since(since));
+            self.app.metrics.dispatched(&self.site.repo.name, marker, waited);
+        }
         match answer {
             Ok(Some(id)) => {
                 let (attempt, now) = (Attempt { id, attempt: 1 }, self.app.clock.now());
@@ -189,6 +197,9 @@ impl Pass<'_> {
     fn note(&mut self, id: CommentId, body: &str) {
         self.remember(Written::Comment(id, body.lines().next().unwrap_or_default().to_owned()));
         if let Some(Ok(marker)) = Marker::read(body) {
+            let earlier = self.card.comments.iter().find(|comment| comment.id == id);
+            let earlier = earlier.and_then(|comment| Marker::read(&comment.body)?.ok());
+            self.app.metrics.recorded(&self.site.repo.name, earlier.as_ref(), &marker);
             let mut state = self.site.state.lock();
             state.ledger.note(id, self.card.number, &marker);
             state.run_ended |= state.ledger.has(id) && marker.state == State::Closed;

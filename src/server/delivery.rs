@@ -23,6 +23,9 @@ const LARGE_BUFFER: usize = 33 << 20;
 /// Up to this size a body is not counted, so that large ones cannot crowd out ordinary ones.
 const ORDINARY_BYTES: usize = 128 << 10;
 
+/// A GUID has 36.
+const MAX_ID_CHARS: usize = 64;
+
 pub(super) struct Intake {
     keys: Vec<Hmac<Sha256>>,
     room: Semaphore,
@@ -43,7 +46,7 @@ pub(super) struct Delivery {
     pub body: Vec<u8>,
 }
 
-type Rejection = (StatusCode, &'static str);
+pub(super) type Rejection = (StatusCode, &'static str);
 
 const UNSIGNED: Rejection =
     (StatusCode::UNAUTHORIZED, "the signature does not match the webhook secret\n");
@@ -103,7 +106,8 @@ where
             return Err(UNSIGNED);
         }
         Ok(Self {
-            id: header("x-github-delivery").to_owned(),
+            // The signature does not cover headers, and the id is kept and logged.
+            id: header("x-github-delivery").chars().take(MAX_ID_CHARS).collect(),
             event: header("x-github-event").to_owned(),
             body,
         })

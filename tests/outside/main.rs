@@ -12,6 +12,7 @@ mod install;
 mod isolation;
 mod linters;
 mod model;
+mod operating;
 #[path = "../stories/shop/mod.rs"]
 pub mod shop;
 mod tools;

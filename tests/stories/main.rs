@@ -7,6 +7,7 @@ mod demo;
 mod gates;
 mod help;
 mod logs;
+mod operating;
 mod properties;
 mod runner;
 mod sandbox_checks;

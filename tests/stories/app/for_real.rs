@@ -1,7 +1,6 @@
 //! The real binary and real jobs, over HTTP.
 
 use beltline::sandbox::world::{Conclusion, MergeRequest, RunStatus, WRITER};
-use hmac::{Hmac, Mac};
 
 use crate::shop::live::Live;
 use crate::shop::{SECRET, SMALLEST, line};
@@ -103,7 +102,7 @@ async fn a_re_run_does_no_work_itself_and_the_app_starts_the_station_again() {
 async fn with_no_webhook_secret_the_app_polls_and_takes_no_deliveries() {
     let mut shop = Live::new(SMALLEST).await;
     shop.serve(&[("BELTLINE_SWEEP", "500ms")]).await;
-    assert_eq!(deliver(&shop, "", "issues", "{}").await, 401);
+    assert_eq!(shop.deliver("", "issues", "{}").await, 401);
     let card = shop.file_card(WRITER, "Try");
     shop.drop_in(card, "In Progress");
     shop.reaches(card, "Review").await;
@@ -159,31 +158,16 @@ async fn tick_moves_a_card_one_pass_at_a_time_and_a_dry_run_writes_nothing() {
 #[tokio::test]
 async fn a_bad_signature_gets_401_and_an_unknown_event_or_action_is_ignored() {
     let shop = Live::open(SMALLEST).await;
-    assert_eq!(deliver(&shop, "another secret", "installation", "{}").await, 401);
+    assert_eq!(shop.deliver("another secret", "installation", "{}").await, 401);
     assert_eq!(
         shop.http("POST /webhook", &[("x-github-event", "installation")], "{}").await,
         Some(401)
     );
-    assert_eq!(deliver(&shop, SECRET, "something_new", "{}").await, 202);
-    assert_eq!(deliver(&shop, SECRET, "projects_v2_item", r#"{"action":"polished"}"#).await, 202);
-    assert_eq!(deliver(&shop, SECRET, "issues", "payload=").await, 400);
+    assert_eq!(shop.deliver(SECRET, "something_new", "{}").await, 202);
+    assert_eq!(shop.deliver(SECRET, "projects_v2_item", r#"{"action":"polished"}"#).await, 202);
+    assert_eq!(shop.deliver(SECRET, "issues", "payload=").await, 400);
     assert_eq!(
         shop.requests().iter().filter(|request| *request == "GET /app/installations").count(),
         1
     );
-}
-
-async fn deliver(shop: &Live, secret: &str, event: &str, body: &str) -> u16 {
-    let signature = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes())
-        .unwrap()
-        .chain_update(body)
-        .finalize();
-    let signature = format!("sha256={}", hex::encode(signature.into_bytes()));
-    shop.http(
-        "POST /webhook",
-        &[("x-github-event", event), ("x-hub-signature-256", &signature)],
-        body,
-    )
-    .await
-    .unwrap()
 }

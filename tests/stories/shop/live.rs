@@ -8,13 +8,17 @@ use beltline::clock::Clock;
 use beltline::sandbox::actions::Runners;
 use beltline::sandbox::world::{APP_ID, IssueId, World};
 use beltline::sandbox::{Sink, Task};
+use hmac::{Hmac, Mac};
+use http_body_util::BodyExt;
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::TokioExecutor;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use super::{SECRET, Shop};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_beltline");
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Live {
     shop: Shop,
@@ -72,12 +76,16 @@ impl Live {
     /// With these Actions secrets.
     pub async fn open_with(factory: &str, secrets: &[(&str, &str)]) -> Self {
         let mut live = Self::new_with(factory, secrets).await;
-        let webhooks = live
-            .sandbox
-            .send_webhooks(Sink::Url(format!("http://{}/webhook", live.address)), SECRET);
-        live.tasks.push(webhooks);
-        live.serve(&[("BELTLINE_WEBHOOK_SECRET", SECRET), ("BELTLINE_SWEEP", "1h")]).await;
+        live.serve_webhooks(&[]).await;
         live
+    }
+
+    /// Starts the App as `open` does, with these settings on top.
+    pub async fn serve_webhooks(&mut self, settings: &[(&str, &str)]) {
+        let sink = Sink::Url(format!("http://{}/webhook", self.address));
+        self.tasks.push(self.shop.sandbox.send_webhooks(sink, SECRET));
+        let usual = [("BELTLINE_WEBHOOK_SECRET", SECRET), ("BELTLINE_SWEEP", "1h")];
+        self.serve(&[&usual, settings].concat()).await;
     }
 
     /// The binary, with the App's settings.
@@ -110,6 +118,34 @@ impl Live {
     /// `kill -9`.
     pub async fn kill_serve(&mut self) {
         self.serve.take().unwrap().kill().await.unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        let id = self.serve.as_ref().unwrap().id().unwrap();
+        let process = rustix::process::Pid::from_raw(id as i32).unwrap();
+        rustix::process::kill_process(process, signal).unwrap();
+    }
+
+    /// Waits for `serve` to end by itself.
+    pub async fn exit_code(&mut self) -> Option<i32> {
+        let status = tokio::time::timeout(PATIENCE, self.serve.take().unwrap().wait()).await;
+        status.unwrap_or_else(|_| panic!("serve goes on\n{}", self.log())).unwrap().code()
+    }
+
+    pub async fn metrics(&self) -> String {
+        let client = Client::builder(TokioExecutor::new()).build_http::<axum::body::Body>();
+        let answer = client.get(format!("http://{}/metrics", self.address).parse().unwrap()).await;
+        String::from_utf8(answer.unwrap().collect().await.unwrap().to_bytes().to_vec()).unwrap()
+    }
+
+    /// Sends `serve` a webhook signed with `secret`, and gives the answer's status.
+    pub async fn deliver(&self, secret: &str, event: &str, body: &str) -> u16 {
+        let key = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap();
+        let signature =
+            format!("sha256={}", hex::encode(key.chain_update(body).finalize().into_bytes()));
+        let headers = [("x-github-event", event), ("x-hub-signature-256", &signature)];
+        self.http("POST /webhook", &headers, body).await.unwrap()
     }
 
     pub fn log(&self) -> String {
