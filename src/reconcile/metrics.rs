@@ -150,13 +150,14 @@ impl App {
             all.register(name, help, gauge);
         }
         let least = Family::<Fixed, Gauge>::default();
-        for (api, left) in installations.iter().flat_map(|it| it.client.quota_left()) {
+        let clients = installations.iter().map(|it| &it.client).chain(&self.board_client);
+        for (api, left) in clients.flat_map(|client| client.quota_left()) {
             let so_far = least.get(&[("api", api)]).map_or(left, |gauge| gauge.get());
             least.get_or_create(&[("api", api)]).set(left.min(so_far));
         }
         all.register(
             "github_quota_remaining",
-            "Hourly quota left to the installation that has least",
+            "Hourly quota left to the token that has least",
             least,
         );
     }
