@@ -93,6 +93,7 @@ async fn a_proxy_that_inspects_tls_is_trusted_only_with_its_root_in_the_ca_file(
 async fn inspecting_proxy(home: &Home, sandbox: String) -> String {
     let certificate = CertificateDer::from_pem_file(home.path().join("proxy.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(home.path().join("proxy.key")).unwrap();
+    #[expect(deprecated, reason = "ring is the only provider that is built")]
     let config = rustls::ServerConfig::builder().with_no_client_auth();
     let tls = TlsAcceptor::from(Arc::new(config.with_single_cert(vec![certificate], key).unwrap()));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
