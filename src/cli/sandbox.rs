@@ -84,7 +84,10 @@ async fn first_day(args: Args) -> anyhow::Result<()> {
     }
     let (owner, name) = day.repo.split_once('/').unwrap_or_default();
     let whose = if args.personal { "--personal".into() } else { format!("--org {owner}") };
-    println!("  git clone {} && cd {name}\n  beltline setup {whose}", day.clone_url);
+    println!(
+        "  git clone {} && cd {name}\n  beltline setup {whose}\n  beltline init --source sandbox/beltline@main",
+        day.clone_url
+    );
     println!("\nCtrl-C stops the sandbox and discards it.");
 
     interruption.await;

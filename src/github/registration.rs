@@ -41,7 +41,7 @@ impl Registration {
 
     /// The page on which a person installs the App.
     pub fn install_url(&self) -> String {
-        self.html_url.clone() + "/installations/new"
+        [self.html_url.as_str(), "installations", "new"].join("/")
     }
 }
 

@@ -6,6 +6,7 @@ mod board;
 mod contracts;
 mod emulate;
 mod factory_file;
+mod first_day;
 mod gh;
 mod graphql;
 mod install;

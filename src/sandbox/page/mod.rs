@@ -52,6 +52,8 @@ pub(super) fn router() -> Router<Sandbox> {
         .route("/", index.clone())
         .route("/orgs/{owner}/projects/{number}", index.clone())
         .route("/orgs/{owner}/projects/{number}/views/{view}", index.clone())
+        .route("/users/{owner}/projects/{number}", index.clone())
+        .route("/users/{owner}/projects/{number}/views/{view}", index.clone())
         .route("/{owner}/{repo}/issues/{number}", index.clone())
         .route("/{owner}/{repo}/pull/{number}", index.clone())
         .route("/{owner}/{repo}/commit/{sha}", index.clone())

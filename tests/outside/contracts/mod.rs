@@ -6,6 +6,7 @@ mod merging;
 mod recording;
 mod rest;
 mod routes;
+mod setup;
 mod stories;
 mod webhooks;
 

@@ -38,6 +38,7 @@ pub fn recording() -> &'static Recording {
         super::ci::ci_reports_in_every_way(&mut recorder).await;
         people_do_all_else_that_sends_a_webhook(&mut recorder);
         super::merging::people_protect_merge_and_relate(&mut recorder).await;
+        super::setup::an_app_is_registered(&mut recorder).await;
         recorder.finish()
     }
     static RECORDING: LazyLock<Recording> = LazyLock::new(play);

@@ -150,8 +150,8 @@ impl Shop {
         }
     }
 
-    /// An App of its own, connected in process.
-    pub async fn connect(&self, settings: Settings) -> App {
+    /// The sandbox, reached in process.
+    pub fn endpoint(&self) -> Endpoint {
         let router = self.router.clone();
         let service = tower::service_fn(move |request: http::Request<octocrab::OctoBody>| {
             let answer = router.clone().oneshot(request.map(Body::new));
@@ -163,9 +163,14 @@ impl Shop {
                 ))
             }
         });
+        Endpoint::through(service, &self.sandbox.url(), None)
+    }
+
+    /// An App of its own, connected in process.
+    pub async fn connect(&self, settings: Settings) -> App {
         let credentials = Credentials::new(APP_ID, self.sandbox.app_key().pem()).unwrap();
         App::connect(
-            Endpoint::through(service, &self.sandbox.url(), None),
+            self.endpoint(),
             credentials,
             Settings { board_token: self.board_token.clone().map(Into::into), ..settings },
             self.sandbox.clock(),

@@ -8,7 +8,7 @@ import { el, find, messageOf, prose, show } from "./dom.js";
 import { closePanel, drawPanel, drawProblem } from "./panel.js";
 
 const DETAIL = /^\/[^/]+\/[^/]+\/(issues|pull|commit|actions\/runs)\/[\da-f]+/;
-const BOARD = /^\/(orgs\/[^/]+\/projects\/\d+(\/views\/\d+)?)?$/;
+const BOARD = /^\/((orgs|users)\/[^/]+\/projects\/\d+(\/views\/\d+)?)?$/;
 
 /** @type {Board | undefined} */
 let current;
