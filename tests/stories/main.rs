@@ -6,6 +6,7 @@ mod check;
 mod demo;
 mod gates;
 mod help;
+mod init;
 mod logs;
 mod operating;
 mod properties;

@@ -3,6 +3,7 @@
 mod ci;
 mod examples;
 mod merging;
+mod person;
 mod recording;
 mod rest;
 mod routes;

@@ -39,6 +39,7 @@ pub fn recording() -> &'static Recording {
         people_do_all_else_that_sends_a_webhook(&mut recorder);
         super::merging::people_protect_merge_and_relate(&mut recorder).await;
         super::setup::an_app_is_registered(&mut recorder).await;
+        super::person::a_person_stores_a_secret(&mut recorder).await;
         recorder.finish()
     }
     static RECORDING: LazyLock<Recording> = LazyLock::new(play);
