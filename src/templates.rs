@@ -15,7 +15,7 @@ pub const PLACEHOLDER_SOURCE: &str =
     "owner.invalid/beltline@0000000000000000000000000000000000000000";
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
-const CALLER: &str = include_str!("../templates/starter/.github/workflows/beltline.yml");
+const CALLER: &str = include_str!("../templates/caller.yml");
 const STATION: &str = include_str!("../.github/workflows/station.yml");
 const MANIFEST: &str = "template.yml";
 /// The shipped workflows pass these two. Each line that names the first is the pattern for a factory's own.
@@ -61,7 +61,7 @@ pub fn manifest(name: &str) -> anyhow::Result<Manifest> {
     Ok(serde_saphyr::from_slice(file.contents())?)
 }
 
-/// The path and content of each file of the template `name`. The station workflow comes from [`workflows`].
+/// The path and content of each file of the template `name`. The two workflows come from [`workflows`].
 pub fn files(name: &str) -> Option<Vec<(String, Vec<u8>)>> {
     let template = TEMPLATES.dirs().find(|template| template.path().as_os_str() == name)?;
     let (mut files, mut folders) = (Vec::new(), vec![template]);

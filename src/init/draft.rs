@@ -5,7 +5,7 @@ use anyhow::{Context, ensure};
 use super::checkout::Checkout;
 use crate::config::{FILE, Factory, ProjectRef};
 use crate::github::{Client, Repository};
-use crate::templates::{self, CALLER_PATH, Manifest, Values};
+use crate::templates::{self, Manifest, Values};
 
 pub struct Draft {
     pub manifest: Manifest,
@@ -94,8 +94,9 @@ impl Draft {
 
     /// The factory file comes last, so that where it exists the files that it names do too.
     pub fn filled(&self) -> Vec<(String, Vec<u8>)> {
-        let own = self.files.iter().filter(|(path, _)| path != CALLER_PATH);
-        let mut files: Vec<_> = own
+        let mut files: Vec<_> = self
+            .files
+            .iter()
             .map(|(path, content)| match std::str::from_utf8(content) {
                 Ok(yaml) if path.ends_with(".yml") => {
                     (path.clone(), templates::filled(yaml, &self.values).into())
