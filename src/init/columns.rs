@@ -82,8 +82,7 @@ pub fn compare(
                 }
                 None => {
                     let in_line = |other: &&Station| other.line_name == station.line_name;
-                    let after =
-                        stations[..index].iter().filter(in_line).next_back().and_then(place);
+                    let after = stations[..index].iter().rfind(in_line).and_then(place);
                     let before = stations[index..].iter().filter(in_line).find_map(place);
                     let at = after.map(|at| at + 1).or(before).unwrap_or(options.len());
                     let color = color(*station).into();
