@@ -28,7 +28,7 @@ pub struct Connection {
         allow_hyphen_values = true
     )]
     private_key: Option<String>,
-    /// A classic token with the scope `project`, for a personal account's board and nothing else
+    /// A classic token with the scopes `project` and `repo`, for a personal account's board and nothing else
     #[arg(long, env = "BELTLINE_BOARD_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     pub board_token: Option<String>,
     /// How long GitHub may take to show a write

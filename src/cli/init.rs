@@ -199,6 +199,9 @@ impl Args {
             say(format!("These built-in workflows of {name} would fight the line:"))?;
             fighting.iter().try_for_each(|(it, harm)| say(format!("  \"{}\" {harm}", it.name)))?;
         }
+        for (workflow, effect) in boards::doubtful(&project) {
+            say(format!("Look at the built-in workflow \"{workflow}\" of {name}: it {effect}."))?;
+        }
         ensure!(
             cards.is_empty()
                 || self.confirm(

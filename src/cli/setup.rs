@@ -111,6 +111,12 @@ impl Args {
     }
 
     fn save(&self, home: &Home, app: &NewApp) -> anyhow::Result<()> {
+        // On a shared machine, another user can see the page's address and answer with an App of theirs.
+        let owner = &app.registration.owner.login;
+        ensure!(
+            self.is_meant(&app.registration),
+            "the new App belongs to {owner}, so it was not saved"
+        );
         let id = app.registration.id.to_string();
         let secret = app.webhook_secret.as_deref().filter(|_| self.webhook_url.is_some());
         let settings = [
@@ -130,8 +136,10 @@ impl Args {
     }
 
     async fn resume(&self, home: &Home, id: &str) -> anyhow::Result<(Client, Registration)> {
-        let file = home.key_file();
-        let pem = std::fs::read_to_string(&file).with_context(|| {
+        let saved = home.settings()?;
+        let file = saved.get("BELTLINE_PRIVATE_KEY_FILE").map_or(home.key_file(), Into::into);
+        let saved_key = saved.get("BELTLINE_PRIVATE_KEY").map(|key| key.replace("\\n", "\n"));
+        let pem = saved_key.map_or_else(|| std::fs::read_to_string(&file), Ok).with_context(|| {
             format!("cannot read the App's key from {}; put one from the App's settings page there, or pass --replace", file.display())
         })?;
         let app = Client::as_app(self.host.endpoint()?, Credentials::new(id, &pem)?, Clock::System);
@@ -139,11 +147,11 @@ impl Args {
             format!("cannot sign in as the saved App {id}; if it was deleted, pass --replace")
         })?;
         let Registration { name, owner, .. } = &registration;
-        let is_meant = match &self.org {
-            Some(Owner::Organization(login)) => login.eq_ignore_ascii_case(&owner.login),
-            _ => !self.personal || registration.is_personal(),
-        };
-        ensure!(is_meant, "the saved App belongs to {}; {ANOTHER}", owner.login);
+        ensure!(
+            self.is_meant(&registration),
+            "the saved App belongs to {}; {ANOTHER}",
+            owner.login
+        );
         println!("The App \"{name}\" exists already, saved in {}.", home.folder().display());
         if self.webhook_url.is_some() {
             println!("Its webhook stays as it is: --webhook-url is for a new App.");
@@ -152,6 +160,15 @@ impl Args {
             self.lead_to("Install it on your repository", &registration.install_url());
         }
         Ok((app, registration))
+    }
+
+    fn is_meant(&self, registration: &Registration) -> bool {
+        match &self.org {
+            Some(Owner::Organization(login)) => {
+                login.eq_ignore_ascii_case(&registration.owner.login)
+            }
+            _ => !self.personal || registration.is_personal(),
+        }
     }
 
     fn owner(&self) -> anyhow::Result<Owner> {
@@ -190,7 +207,7 @@ impl Args {
         }
         if !can_ask() {
             bail!(
-                "{why}; make a classic token at {url} and run `beltline setup --board-token TOKEN`"
+                "{why}; make a classic token at {url}, put it in BELTLINE_BOARD_TOKEN and run `beltline setup` again"
             );
         }
         self.lead_to(&format!("One more thing: {why}. Make a classic token for it"), &url);

@@ -19,6 +19,20 @@ const FIGHTING: [(&str, &str); 4] = [
     ("Auto-close issue", "closes an issue when its card moves"),
 ];
 
+/// Those that fight it only if they are aimed at a station, which the API does not show.
+const DOUBTFUL: [(&str, &str); 3] = [
+    ("Item added to project", "gives each new card a column; make that one where cards rest"),
+    ("Auto-add sub-issues to project", "adds sub-issues as cards"),
+    ("Auto-archive items", "archives cards, which withdraws their runs"),
+];
+
+/// The enabled built-in workflows that a person should look at, and why.
+pub fn doubtful(project: &Project) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let is_on =
+        |name: &str| project.workflows.iter().any(|it| it.enabled && same_name(name, &it.name));
+    DOUBTFUL.into_iter().filter(move |(name, _)| is_on(name))
+}
+
 pub fn projects(factory: &Factory) -> BTreeSet<&ProjectRef> {
     factory.lines.values().map(|line| &line.project.value).collect()
 }

@@ -1,29 +1,28 @@
-//! Guesses the command that tests a fresh checkout, from the files at its root.
+//! Guesses the command that tests a fresh checkout, from the files at its root. Each uses only
+//! what a hosted Ubuntu runner has, and fetches the rest.
 
 use std::path::Path;
 
 /// Each lock file, and what installs exactly what it holds before the tests.
 const NODE: [(&str, &str); 5] = [
-    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile && pnpm test"),
+    ("pnpm-lock.yaml", "npx --yes pnpm install --frozen-lockfile && npx --yes pnpm test"),
     ("yarn.lock", "yarn install --frozen-lockfile && yarn test"),
-    ("bun.lock", "bun install --frozen-lockfile && bun run test"),
-    ("bun.lockb", "bun install --frozen-lockfile && bun run test"),
+    ("bun.lock", "npx --yes bun install --frozen-lockfile && npx --yes bun run test"),
+    ("bun.lockb", "npx --yes bun install --frozen-lockfile && npx --yes bun run test"),
     ("package-lock.json", "npm ci && npm test"),
 ];
 
-const OTHERS: [(&str, &str); 13] = [
+const OTHERS: [(&str, &str); 11] = [
     ("go.mod", "go test ./..."),
-    ("uv.lock", "uv run pytest"),
-    ("poetry.lock", "poetry install && poetry run pytest"),
-    ("pyproject.toml", "python3 -m pytest"),
-    ("pytest.ini", "python3 -m pytest"),
+    ("uv.lock", "pipx run uv run --with pytest pytest"),
+    ("poetry.lock", "pipx run poetry install && pipx run poetry run pytest"),
+    ("pyproject.toml", "pipx run uv run --no-project --with-editable . --with pytest pytest"),
+    ("pytest.ini", "pipx run pytest"),
     ("gradlew", "./gradlew test"),
     ("mvnw", "./mvnw --batch-mode test"),
     ("pom.xml", "mvn --batch-mode test"),
-    ("mix.exs", "mix deps.get && mix test"),
     (".rspec", "bundle install && bundle exec rspec"),
     ("Package.swift", "swift test"),
-    ("build.zig", "zig build test"),
     ("test.sh", "bash test.sh"),
 ];
 
@@ -56,7 +55,10 @@ pub fn guess(root: &Path) -> Option<&'static str> {
     if package["scripts"]["test"].as_str().is_some_and(|it| !it.contains("no test specified")) {
         return first(&NODE).or(Some("npm install --no-package-lock && npm test"));
     }
-    first(&OTHERS)
+    // pytest fails where it finds no test.
+    let has_pytest = ["tests", "test", "pytest.ini"].iter().any(|name| root.join(name).exists())
+        || text("pyproject.toml").contains("pytest");
+    first(&OTHERS).filter(|command| has_pytest || !command.contains("pytest"))
 }
 
 #[cfg(test)]
@@ -74,7 +76,11 @@ mod tests {
         assert_eq!(guess(&[package, ("package-lock.json", "")]), "npm ci && npm test");
         assert!(guess(&[package, ("pnpm-lock.yaml", "")]).ends_with("pnpm test"));
         assert_eq!(guess(&[("package.json", "{}"), ("go.mod", "")]), "go test ./...");
-        assert_eq!(guess(&[("pyproject.toml", ""), ("uv.lock", "")]), "uv run pytest");
+        assert_eq!(
+            guess(&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")]),
+            "pipx run uv run --with pytest pytest"
+        );
+        assert_eq!(guess(&[("pyproject.toml", "")]), "");
         assert_eq!(
             guess(&[("Cargo.toml", ""), ("Makefile", "all:\r\ntest: all\r\n")]),
             "make test"

@@ -58,11 +58,9 @@ impl Home {
 
     /// Saves a new App. The files of an earlier one are first copied to names that end in the time.
     pub fn save_app(&self, pem: &str, settings: &[(&str, Option<&str>)]) -> anyhow::Result<()> {
-        if self.key_file().exists() {
-            let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3f").to_string();
-            for file in [self.key_file(), self.settings_file()].iter().filter(|it| it.exists()) {
-                fs::copy(file, file.with_added_extension(&time))?;
-            }
+        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3f").to_string();
+        for file in [self.key_file(), self.settings_file()].iter().filter(|it| it.exists()) {
+            fs::copy(file, file.with_added_extension(&time))?;
         }
         self.write(&self.key_file(), pem)?;
         self.save(settings)

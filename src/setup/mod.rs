@@ -44,8 +44,8 @@ pub async fn installation(app: &Client) -> anyhow::Result<Installation> {
 pub async fn check_board_token(person: &Client) -> anyhow::Result<()> {
     let scopes = person.classic_scopes().await.context("cannot sign in with the board token")?;
     ensure!(
-        scopes.iter().any(|scope| scope == "project"),
-        "the board token is not a classic token with the scope `project`"
+        ["project", "repo"].iter().all(|needed| scopes.iter().any(|scope| scope == needed)),
+        "the board token is not a classic token with the scopes `project` and `repo`"
     );
     Ok(())
 }

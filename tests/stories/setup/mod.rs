@@ -138,7 +138,7 @@ async fn an_organisations_app_gets_exactly_what_it_needs_and_its_files_are_priva
 async fn a_personal_app_polls_has_no_organisation_permission_and_needs_a_token_for_projects() {
     let desk = Desk::new().await;
     let stopped = desk.set_up("--personal").await.unwrap_err();
-    says(&stopped, "--board-token");
+    says(&stopped, "BELTLINE_BOARD_TOKEN");
     let permissions = desk.sandbox.world().asked_permissions();
     assert!(!permissions.contains_key(&Scope::Members));
     assert!(!permissions.contains_key(&Scope::OrganizationProjects));
