@@ -207,7 +207,7 @@ impl Args {
         }
         if !can_ask() {
             bail!(
-                "{why}; make a classic token at {url}, put it in BELTLINE_BOARD_TOKEN and run `beltline setup` again"
+                "{why}; make a classic token at {url} and run `beltline setup` again with it in BELTLINE_BOARD_TOKEN"
             );
         }
         self.lead_to(&format!("One more thing: {why}. Make a classic token for it"), &url);
