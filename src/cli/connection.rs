@@ -33,7 +33,7 @@ pub struct Connection {
     pub board_token: Option<String>,
     /// How long GitHub may take to show a write
     #[arg(long, env = "BELTLINE_SETTLE", value_name = "DURATION", default_value = "60s")]
-    settle: Duration,
+    pub settle: Duration,
     #[command(flatten)]
     pub share: super::share::Share,
     #[command(flatten)]

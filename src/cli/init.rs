@@ -7,18 +7,19 @@ use std::io::IsTerminal;
 use anyhow::{Context, bail, ensure};
 use dialoguer::{Confirm, Input, Password};
 
-use super::connection::Host;
+use super::connection::Connection;
 use super::login::{self, Login};
 use crate::config::{FILE, Factory, ProjectRef};
 use crate::init::boards::{self, Boards};
 use crate::init::checkout::Checkout;
 use crate::init::draft::Draft;
-use crate::init::{Difference, columns, keys};
+use crate::init::{Difference, columns, keys, serverless};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   beltline init                          A new board, with Claude Code as the agent
   beltline init --project acme/7         Use a board that you have
+  beltline init --serverless             Run the App in Actions
   beltline init --agent codex --test-command 'make check'
 
 The model's key is read from a hidden prompt, or from its variable, such as ANTHROPIC_API_KEY.")]
@@ -57,13 +58,15 @@ pub struct Args {
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<String>,
     #[command(flatten)]
-    host: Host,
+    no_server: super::serverless::Args,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let checkout = Checkout(login::checkout()?);
     let source = checkout.source(args.source.as_deref())?;
-    let login = Login::open(&args.host, args.repo.as_deref()).await?;
+    let login = Login::open(&args.connection.host, args.repo.as_deref()).await?;
     let (client, repository) = (&login.client, &login.repository);
     login.require(&["project"])?;
     ensure!(
@@ -71,6 +74,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "your login may not write to {}; ask for write access, or use --repo",
         repository.full_name
     );
+
+    let app_secrets = args.no_server.secrets(&args.connection, &login)?;
 
     let (mut factory, mut draft) = match checkout.factory()? {
         Some(factory) => (args.keep(factory)?, None),
@@ -123,10 +128,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             )
             .await?;
         }
+        if let Some(secrets) = &app_secrets {
+            say(args.no_server.make(secrets, &login, &checkout, &source).await?)?;
+        }
         anyhow::Ok(())
     };
     make().await.context("init stopped part way; run it again to finish")?;
-    next_steps(&login, &factory, &held)
+    next_steps(&login, &factory, &held, checkout.has(serverless::PATH))
 }
 
 impl Args {
@@ -309,13 +317,23 @@ async fn lay_out(
     say(format!("The board is at {}", project.url))
 }
 
-fn next_steps(login: &Login, factory: &Factory, held: &BTreeSet<String>) -> anyhow::Result<()> {
+fn next_steps(
+    login: &Login,
+    factory: &Factory,
+    held: &BTreeSet<String>,
+    is_serverless: bool,
+) -> anyhow::Result<()> {
     let repository = &login.repository;
     say(format!("\nNext, get the files onto {} and start the App:", repository.default_branch))?;
     for name in keys::lacking(factory, held) {
         say(format!("  gh secret set {name} --repo {}", repository.full_name))?;
     }
-    say("  git add .github && git commit -m \"Add Beltline\" && git push\n  beltline serve")?;
+    say("  git add .github && git commit -m \"Add Beltline\" && git push")?;
+    say(if is_serverless {
+        "  (the tick workflow is the App, so do not run `beltline serve` too)"
+    } else {
+        "  beltline serve"
+    })?;
     let stations =
         boards::projects(factory).into_iter().flat_map(|it| columns::stations(factory, it));
     if let Some(first) = stations.into_iter().find(|station| !station.steps().is_empty()) {

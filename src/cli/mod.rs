@@ -19,6 +19,7 @@ mod result;
 mod sandbox;
 mod saved;
 mod serve;
+mod serverless;
 mod setup;
 mod share;
 mod signals;

@@ -11,6 +11,7 @@ mod checks;
 mod client;
 mod commits;
 mod endpoint;
+mod environments;
 mod error;
 mod events;
 mod factory_file;
@@ -25,6 +26,7 @@ mod pulls;
 mod registration;
 mod relations;
 mod runs;
+mod ticks;
 mod traffic;
 mod wire;
 

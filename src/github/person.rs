@@ -20,6 +20,7 @@ pub struct Repository {
     pub name: String,
     pub full_name: String,
     pub default_branch: String,
+    pub private: bool,
     pub owner: Owner,
     #[serde(default)]
     pub permissions: Rights,
@@ -39,6 +40,7 @@ pub struct Owner {
 #[derive(Default, Deserialize)]
 pub struct Rights {
     pub push: bool,
+    pub admin: bool,
 }
 
 impl Repository {
@@ -85,21 +87,10 @@ impl Client {
         Ok(names)
     }
 
-    /// Sends `value` sealed with the repository's public key.
     pub async fn set_secret(&self, of: &Repository, name: &str, value: &str) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Key {
-            key_id: String,
-            key: String,
-        }
         let (repository, name) = (&of.full_name, escaped(name));
-        let Key { key_id, key } =
-            self.get(&format!("/repos/{repository}/actions/secrets/public-key")).await?;
-        let key = BASE64_STANDARD.decode(key).ok().and_then(|key| PublicKey::from_slice(&key).ok());
-        let sealed = key.and_then(|key| key.seal(&mut OsRng, value.as_bytes()).ok());
-        let sealed = sealed
-            .ok_or_else(|| Error::Unusable("the repository's public key is malformed".into()))?;
-        let body = json!({ "key_id": key_id, "encrypted_value": BASE64_STANDARD.encode(sealed) });
+        let body =
+            self.sealed(&format!("/repos/{repository}/actions/secrets/public-key"), value).await?;
         self.call(Call::write(
             Method::PUT,
             &format!("/repos/{repository}/actions/secrets/{name}"),
@@ -107,5 +98,20 @@ impl Client {
         ))
         .await
         .map(drop)
+    }
+
+    /// The body that sets a secret: `value`, sealed with the public key at `path`.
+    pub(super) async fn sealed(&self, path: &str, value: &str) -> Result<serde_json::Value> {
+        #[derive(Deserialize)]
+        struct Key {
+            key_id: String,
+            key: String,
+        }
+        let Key { key_id, key } = self.get(path).await?;
+        let key = BASE64_STANDARD.decode(key).ok().and_then(|key| PublicKey::from_slice(&key).ok());
+        let sealed = key.and_then(|key| key.seal(&mut OsRng, value.as_bytes()).ok());
+        let sealed = sealed
+            .ok_or_else(|| Error::Unusable("the repository's public key is malformed".into()))?;
+        Ok(json!({ "key_id": key_id, "encrypted_value": BASE64_STANDARD.encode(sealed) }))
     }
 }

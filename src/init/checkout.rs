@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
+use super::serverless;
 use super::workflows::Comparison;
 use crate::config::{FILE, FOLDER, Factory};
 use crate::templates::{CALLER_PATH, STATION_PATH};
@@ -38,7 +39,15 @@ impl Checkout {
 
     pub fn compare(&self, factory: &Factory, source: &str) -> anyhow::Result<Comparison> {
         let (caller, station) = (self.read(CALLER_PATH)?, self.read(STATION_PATH)?);
-        Ok(super::workflows::compare(factory, source, caller.as_deref(), station.as_deref()))
+        let mut found =
+            super::workflows::compare(factory, source, caller.as_deref(), station.as_deref());
+        if let Some(tick) = self.read(serverless::PATH)? {
+            let fresh = serverless::repinned(&tick, source);
+            if fresh != tick {
+                found.write(serverless::PATH, fresh, format!("use {source}"));
+            }
+        }
+        Ok(found)
     }
 
     pub fn write(&self, path: &str, content: &[u8]) -> anyhow::Result<()> {

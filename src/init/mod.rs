@@ -7,6 +7,7 @@ pub mod checkout;
 pub mod columns;
 pub mod draft;
 pub mod keys;
+pub mod serverless;
 pub mod source;
 mod test_command;
 pub mod workflows;

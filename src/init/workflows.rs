@@ -37,7 +37,7 @@ pub fn compare(
 }
 
 impl Comparison {
-    fn write(&mut self, path: &str, text: String, change: String) {
+    pub(super) fn write(&mut self, path: &str, text: String, change: String) {
         self.differences.push(Difference::new(path, change));
         self.writes.push((path.into(), text));
     }

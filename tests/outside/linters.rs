@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Output;
 
+use beltline::init::serverless::{self, Keeping, Schedule};
 use beltline::templates;
 use serde_json::Value;
 
@@ -82,15 +83,34 @@ fn this_projects_own_workflows_are_clean_and_release_all_that_the_action_downloa
 #[test]
 fn shellcheck_finds_nothing_in_the_install_script_or_the_actions_steps() {
     let home = Home::fresh();
-    let action: Value = serde_saphyr::from_str(ACTION).unwrap();
+    let actions = [ACTION, TICK].map(|text| serde_saphyr::from_str::<Value>(text).unwrap());
+    let steps = actions.iter().flat_map(|action| action["runs"]["steps"].as_array().unwrap());
     let mut scripts = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("action/install.sh")];
-    for script in
-        action["runs"]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str())
-    {
+    for script in steps.filter_map(|step| step["run"].as_str()) {
         let file = home.path().join(format!("step-{}", scripts.len()));
         fs::write(&file, script).unwrap();
         scripts.push(file);
     }
     assert!(scripts.len() > 1);
     assert_clean(&home.command("shellcheck").arg("--shell=bash").args(scripts).output().unwrap());
+}
+
+const TICK: &str = include_str!("../../tick/action.yml");
+
+#[test]
+fn actionlint_and_zizmor_find_nothing_in_the_tick_workflow_or_its_action() {
+    for keeping in [Keeping::Environment, Keeping::Repository] {
+        let home = repository();
+        let text = serverless::workflow(
+            templates::PLACEHOLDER_SOURCE,
+            "main",
+            Schedule::usual(true),
+            keeping,
+        );
+        fs::write(home.path().join(serverless::PATH), text).unwrap();
+        fs::write(home.path().join("action.yml"), TICK).unwrap();
+        assert_clean(&home.command("actionlint").arg(serverless::PATH).output().unwrap());
+        let arguments = ["--offline", "--strict-collection", "action.yml", serverless::PATH];
+        assert_clean(&home.command("zizmor").args(arguments).output().unwrap());
+    }
 }

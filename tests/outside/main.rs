@@ -16,4 +16,5 @@ mod model;
 mod operating;
 #[path = "../stories/shop/mod.rs"]
 pub mod shop;
+mod tick;
 mod tools;

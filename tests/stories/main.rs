@@ -16,6 +16,7 @@ mod sandbox_faults;
 mod sandbox_graphql;
 mod sandbox_merging;
 mod sandbox_rest;
+mod serverless;
 mod setup;
 mod shop;
 mod simulation;

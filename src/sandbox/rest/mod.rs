@@ -7,6 +7,7 @@ mod call;
 mod checks;
 mod comments;
 mod contents;
+mod environments;
 mod git;
 mod issues;
 mod pulls;
@@ -30,6 +31,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .merge(pulls::routes())
         .merge(branches::routes())
         .merge(checks::routes())
+        .merge(environments::routes())
         .merge(git::routes())
         .merge(contents::routes())
         .merge(secrets::routes())

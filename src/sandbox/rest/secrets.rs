@@ -18,6 +18,8 @@ pub fn routes() -> Router<Sandbox> {
         .route("/actions/organization-secrets", get(on(shared)))
         .route("/actions/secrets/public-key", get(on(public_key)))
         .route("/actions/secrets/{name}", put(on(set)))
+        .route("/environments/{environment}/secrets/public-key", get(on(public_key)))
+        .route("/environments/{environment}/secrets/{name}", put(on(set)))
 }
 
 fn repo<'w>(world: &'w World, call: &Call) -> Result<&'w Repo> {
@@ -61,9 +63,11 @@ fn set(world: &mut World, call: &Call) -> Answer {
         .and_then(|sealed| key(world, repo).unseal(&sealed).ok())
         .ok_or_else(|| Error::invalid("Bad request - the value is not encrypted with this key"))?;
     let (repo, value) = (repo.id, String::from_utf8_lossy(&value));
-    if world.set_secret(call.caller, repo, call.text("name"), &value)? {
-        created(json!({}))
-    } else {
-        no_content()
-    }
+    let is_new = match (call.text("environment"), call.text("name")) {
+        ("", name) => world.set_secret(call.caller, repo, name, &value)?,
+        (environment, name) => {
+            world.set_environment_secret(call.caller, repo, environment, name, &value)?
+        }
+    };
+    if is_new { created(json!({})) } else { no_content() }
 }

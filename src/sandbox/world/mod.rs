@@ -7,6 +7,7 @@ mod automation;
 mod checks;
 mod classic;
 mod comments;
+mod environments;
 mod error;
 mod events;
 mod ids;
@@ -60,6 +61,9 @@ pub struct State {
     pub installations: BTreeMap<InstallationId, Installation>,
     pub tokens: BTreeMap<TokenId, Token>,
     pub repos: BTreeMap<RepoId, Repo>,
+    /// By repository and name in small letters.
+    pub environments: BTreeMap<(RepoId, String), environments::Environment>,
+    pub free_plans: BTreeSet<AccountId>,
     pub labels: BTreeMap<LabelId, Label>,
     /// Issues and pull requests, which share their numbers and comments.
     pub issues: BTreeMap<IssueId, Issue>,

@@ -71,7 +71,7 @@ async fn a_card_is_merged_and_the_token_touches_only_the_board() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_drag_just_after_the_apps_half_of_the_last_read_is_not_overwritten() {
+async fn the_board_is_read_again_before_a_move_so_a_late_drag_stands() {
     let (mut shop, armed) = (closed(), Arc::new(Mutex::new(None)));
     let (sandbox, trap) = (shop.sandbox.clone(), armed.clone());
     listen(&mut shop, move |_, what| {
