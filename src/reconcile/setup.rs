@@ -81,7 +81,8 @@ impl App {
 
     /// Reads the last day's comments, and two days before the last record, since a run that was open when
     /// the App stopped may be much older than a day. Queues the cards that the sweep, which skips
-    /// resting columns, would miss: those with a command that has no reply, or a last reply that moves them.
+    /// resting columns, would miss: those with a command that has no reply, a last reply that moves them,
+    /// or an open run, which a drag may have withdrawn.
     async fn load_ledger(&self, site: &Site) -> Result<()> {
         let now = self.clock.now();
         let mut ledger = Ledger::default();
@@ -111,6 +112,7 @@ impl App {
         });
         read.await?;
         ledger.forget_old(now);
+        let running: Vec<u64> = ledger.open().map(|(_, entry)| entry.issue).collect();
         let mut state = site.state.lock();
         (state.ledger, state.has_ledger) = (ledger, true);
         drop(state);
@@ -118,7 +120,7 @@ impl App {
         last_records.retain(|_, (_, moves)| *moves);
         let unfinished =
             asked.into_iter().map(|(number, _)| number).chain(last_records.into_keys());
-        unfinished.for_each(|number| self.queue_number(site, number));
+        unfinished.chain(running).for_each(|number| self.queue_number(site, number));
         Ok(())
     }
 }

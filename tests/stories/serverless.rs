@@ -4,12 +4,13 @@ use std::fs;
 
 use beltline::config::FILE;
 use beltline::init::serverless::PATH;
+use beltline::reconcile::Settings;
 use beltline::sandbox::world::{ADMIN, Caller, WRITER};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::shop::SMALLEST;
 use crate::shop::live::Live;
+use crate::shop::{SMALLEST, Shop};
 
 const PIN: &str = "acme/beltline@1111111111111111111111111111111111111111";
 const INIT: [&str; 5] = ["init", "--serverless", "--yes", "--source", PIN];
@@ -113,4 +114,26 @@ async fn tick_prints_its_findings_as_json() {
         found["repository"] == "writer/app" && found["issue"] == 1 && found["kind"] == "write",
         "{told}"
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn passes_that_remember_nothing_stop_a_withdrawn_run_and_take_a_card_to_done() {
+    for owner in ["sandbox/1", "writer/1"] {
+        let shop = Shop::closed(&SMALLEST.replace("sandbox/1", owner));
+        let pass = async || {
+            shop.after("30m").await;
+            shop.connect(Settings { clean_start: true, ..Settings::default() }).await.tick().await;
+        };
+        let (card, withdrawn) =
+            (shop.card_in("In Progress").await, shop.card_in("In Progress").await);
+        pass().await;
+        shop.build(card, "work.txt", "done").await;
+        shop.drag(withdrawn, "Todo").await;
+        pass().await;
+        assert_eq!(shop.column(card), "Review");
+        let is_stopped = shop.is_cancelled(shop.run(withdrawn));
+        shop.merge(card).await;
+        pass().await;
+        assert_eq!((shop.column(card).as_str(), is_stopped), ("Done", true));
+    }
 }
