@@ -5,6 +5,7 @@ pub mod card;
 pub mod cli;
 pub mod clock;
 pub mod config;
+pub mod doctor;
 pub mod github;
 pub mod init;
 pub mod reconcile;

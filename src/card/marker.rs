@@ -116,6 +116,8 @@ pub enum Kind {
     Part,
     /// A problem with the whole factory, as the body of an issue.
     Notice,
+    /// The issue of `doctor --live`, and its run. A job takes it for its record; the App leaves it alone.
+    Trial,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -253,6 +255,11 @@ impl Marker {
             Ok(Versioned { v }) if v > Self::VERSION.into() => Err(Unreadable::Newer(v)),
             _ => serde_json::from_str(json).map_err(|error| Unreadable::Damaged(error.to_string())),
         })
+    }
+
+    /// Whether an issue or a comment that the App wrote belongs to a trial.
+    pub fn is_trial(body: &str) -> bool {
+        matches!(Self::read(body), Some(Ok(Self { kind: Kind::Trial, .. })))
     }
 
     /// The marker as a comment's first line.

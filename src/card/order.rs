@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::snapshot::CommentId;
 use crate::config::{Cli, CommitScope, McpServer, Prices, Verification};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Order {
     pub v: u32,
@@ -98,6 +98,12 @@ impl Order {
 pub enum OrderedWorker {
     Agent(OrderedAgent),
     Script { run: String },
+}
+
+impl Default for OrderedWorker {
+    fn default() -> Self {
+        Self::Script { run: String::new() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

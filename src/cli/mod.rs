@@ -7,6 +7,7 @@ mod completions;
 mod connection;
 #[cfg(all(unix, feature = "sandbox"))]
 mod demo;
+mod doctor;
 mod init;
 #[cfg(unix)]
 mod job;
@@ -57,6 +58,8 @@ enum Command {
     Sync(sync::Args),
     /// Find the mistakes in a factory file
     Check(check::Args),
+    /// Check the App, the board and the repository, and say how to mend each fault
+    Doctor(doctor::Args),
     /// Run the App: take webhooks, or poll, and work every board
     Serve(serve::Args),
     /// Make one pass over every board, then exit
@@ -89,6 +92,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => block_on(init::run(args)),
         Command::Sync(args) => block_on(sync::run(args)),
         Command::Check(args) => check::run(&args),
+        Command::Doctor(args) => block_on(doctor::run(args)),
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Tick(args) => block_on(tick::run(args)),
         Command::Completions(args) => {

@@ -9,8 +9,10 @@ use super::cards::ProjectItem;
 use super::client::{Call, Client, parse};
 use super::error::{Error, Result};
 use super::installations::Repo;
+use super::projects::Project;
 use super::wire::{Node, Page};
 use crate::card::Item;
+use crate::config::ProjectRef;
 
 const REMEDY: &str = "Make a classic personal access token with the scope `project`, and `repo` if the repository is private. \
     Give it to Beltline as `BELTLINE_BOARD_TOKEN`, and start Beltline again.";
@@ -105,6 +107,10 @@ impl Repo {
             return Err(unfit("cannot see this repository's issues, which takes the scope `repo`"));
         }
         Ok(())
+    }
+
+    pub async fn project(&self, project: &ProjectRef) -> Result<Option<Project>> {
+        self.board_client()?.project(project).await
     }
 
     pub(super) async fn placement(&self, issue: &str) -> Result<Placement> {

@@ -34,6 +34,7 @@ use tracing::Instrument;
 
 pub use self::metrics::Metrics;
 use self::queue::{Queue, When};
+pub use self::setup::{add_boards, missing_columns};
 pub use self::share::{Shard, Share};
 use self::site::Site;
 use self::trail::Trail;

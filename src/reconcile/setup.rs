@@ -91,6 +91,7 @@ impl App {
         let mut last_records = BTreeMap::new();
         let read = site.repo.recent_comments(|comment| {
             match Marker::read(&comment.body).filter(|_| comment.author == Actor::App) {
+                Some(Ok(Marker { kind: Kind::Trial, .. })) => {}
                 Some(Ok(marker)) => {
                     newest_record.get_or_insert(comment.updated_at);
                     ledger.note(comment.id, comment.issue, &marker);
@@ -162,7 +163,8 @@ async fn load(
     Ok(setup)
 }
 
-async fn add_boards(repo: &Repo, setup: &mut Setup) -> Result<()> {
+/// Finds each line's board, and notes what is wrong with it.
+pub async fn add_boards(repo: &Repo, setup: &mut Setup) -> Result<()> {
     repo.check_board_token().await?;
     let owner = repo.name.split('/').next().unwrap_or_default();
     let mut projects = BTreeMap::new();
@@ -200,7 +202,7 @@ fn board_of(line: &Line, boards: Option<&[Board]>) -> Result<Board, String> {
     )
 }
 
-fn missing_columns(line: &Line, board: &Board) -> Option<String> {
+pub fn missing_columns(line: &Line, board: &Board) -> Option<String> {
     let mut missing = line
         .columns()
         .filter(|column| board.column(column).is_none())

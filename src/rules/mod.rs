@@ -43,9 +43,9 @@ pub use log::first_error;
 pub use notices::{Notice, notices};
 pub use preview::preview;
 pub use run::withdrawal;
-pub use wording::with_spend;
+pub use wording::{remedy, with_spend};
 
-use crate::card::{Board, Card, Item, Ledger, Record, Visit};
+use crate::card::{Actor, Board, Card, Item, Ledger, Marker, Record, Visit};
 use crate::config::{Factory, Station, same_name};
 
 /// A factory as the App runs it.
@@ -91,6 +91,10 @@ pub struct Situation<'a> {
 
 /// The next thing to do for a card. After a read or a write, ask again; a wait ends the pass.
 pub fn decide(situation: Situation) -> Decision {
+    // A project's built-in workflow may put even this issue on a board.
+    if situation.card.author == Actor::App && Marker::is_trial(&situation.card.body) {
+        return Decision::rest("This issue is a trial of `beltline doctor`, and is left alone.");
+    }
     let records = match situation.card.records() {
         Ok(records) => records,
         Err((id, why)) => return Decision::wait(Wake::Held, wording::unreadable(id, &why)),

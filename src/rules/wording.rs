@@ -228,7 +228,7 @@ pub(super) fn stopped_for(fault: Fault, agent: Option<&str>) -> String {
     format!("Three or more {runs} in a row {ended}, so starts are paused.")
 }
 
-pub(super) fn remedy(fault: Fault) -> &'static str {
+pub fn remedy(fault: Fault) -> &'static str {
     match fault {
         Fault::Timeout => "The worker ran out of time. Raise `timeout`, or make the card smaller.",
         Fault::Crashed => {

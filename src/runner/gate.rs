@@ -124,7 +124,7 @@ impl Claim {
 
     fn job_record(&self, comment: &IssueComment) -> Option<Marker> {
         let marker = comment.is_by_bot(self.app).then(|| Marker::read(&comment.body))??.ok()?;
-        (marker.kind == Kind::Job).then_some(marker)
+        matches!(marker.kind, Kind::Job | Kind::Trial).then_some(marker)
     }
 
     /// A closed record never opens again, so the next read can skip the pages before the first open one.

@@ -129,7 +129,7 @@ impl Sandbox {
                 .is_some_and(|installation| installation.suspended_at.is_some())
         {
             return Some(Error::forbidden("This installation has been suspended").into_response());
-        } else if path == "/graphql" {
+        } else if matches!(path, "/graphql" | "/rate_limit") {
             return None;
         }
         let creates = method == Method::POST
@@ -148,12 +148,12 @@ impl Sandbox {
         self.charge(self.payer(caller)?, Quota::Graphql, cost, String::new(), is_mutation, false)
     }
 
-    /// The caller's GraphQL points: its limit, what it has used, and when the hour ends.
-    pub(super) fn graphql_quota(&self, caller: Caller) -> (u64, u64, Timestamp) {
+    /// One of the caller's quotas: its limit, what it has used, and when the hour ends.
+    pub(super) fn quota(&self, caller: Caller, quota: Quota) -> (u64, u64, Timestamp) {
         let now = self.clock.now();
         let Some(payer) = self.payer(caller) else { return (5_000, 0, now + HOUR) };
         let (used, reset) =
-            *self.meters.lock().by_payer.entry(payer).or_default().quota(Quota::Graphql, now);
+            *self.meters.lock().by_payer.entry(payer).or_default().quota(quota, now);
         (payer.hourly(), used, reset)
     }
 

@@ -69,6 +69,11 @@ pub(super) async fn admit(
             response.headers_mut().insert("x-oauth-scopes", scopes);
         }
     }
+    let date = jiff::fmt::rfc2822::DateTimePrinter::new()
+        .timestamp_to_rfc9110_string(&sandbox.clock.now());
+    if let Some(date) = date.ok().and_then(|date| date.parse().ok()) {
+        response.headers_mut().insert(http::header::DATE, date);
+    }
     let actor = match caller {
         // A browser looking for an icon is not calling the API.
         Some(Caller::Anonymous) if response.status() == StatusCode::NOT_FOUND => return response,

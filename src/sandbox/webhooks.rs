@@ -25,6 +25,7 @@ pub struct Delivery {
     pub guid: String,
     pub event: &'static str,
     pub payload: Value,
+    pub(super) as_form: bool,
     /// Shared with the world, which counts the holders to know that nothing is on its way.
     pub(super) _pending: Arc<()>,
 }
@@ -41,11 +42,18 @@ pub enum Sink {
 impl Delivery {
     /// The request that GitHub would send to `url`.
     pub fn request(&self, url: &str, secret: &str) -> anyhow::Result<Request<Body>> {
-        let body = serde_json::to_vec(&self.payload)?;
+        let json = self.payload.to_string();
+        let (body, content_type) = match self.as_form {
+            true => (
+                serde_urlencoded::to_string([("payload", json)])?,
+                "application/x-www-form-urlencoded",
+            ),
+            false => (json, "application/json"),
+        };
         let signature =
             Hmac::<Sha256>::new_from_slice(secret.as_bytes())?.chain_update(&body).finalize();
         let request = Request::post(url)
-            .header("content-type", "application/json")
+            .header("content-type", content_type)
             .header("user-agent", "GitHub-Hookshot/sandbox")
             .header("x-github-event", self.event)
             .header("x-github-delivery", &self.guid)
@@ -82,9 +90,18 @@ impl Sandbox {
     /// Sends every webhook from now on to `sink`, until the task is dropped.
     pub fn send_webhooks(&self, sink: Sink, secret: &str) -> Task {
         let (mut courier, secret) = (Courier::new(self), secret.to_owned());
+        let url = match &sink {
+            Sink::Url(url) => url,
+            Sink::Router(_) => "http://app.localhost/webhook",
+        };
+        self.world().point_hook(url, secret.is_empty());
+        let sandbox = self.clone();
         Task(tokio::spawn(async move {
             while let Some(delivery) = courier.next().await {
-                match sink.send(&delivery, &secret).await {
+                let answer = sink.send(&delivery, &secret).await;
+                let status = answer.as_ref().ok().map(StatusCode::as_u16);
+                sandbox.world().note_delivery(delivery.guid.clone(), delivery.event, status);
+                match answer {
                     Ok(status) if status.is_success() => {}
                     answer => {
                         tracing::debug!(delivery.event, ?answer, "a webhook was not accepted")

@@ -4,6 +4,7 @@ mod act;
 mod agents;
 mod board;
 mod contracts;
+mod doctor;
 mod emulate;
 mod factory_file;
 mod first_day;

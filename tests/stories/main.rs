@@ -4,6 +4,7 @@ mod app;
 mod bad_input;
 mod check;
 mod demo;
+mod doctor;
 mod gates;
 mod help;
 mod init;

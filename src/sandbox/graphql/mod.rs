@@ -12,6 +12,7 @@ mod issues;
 mod layout;
 mod mutation;
 mod projects;
+mod protection;
 mod pulls;
 mod query;
 mod repos;
@@ -129,7 +130,7 @@ fn run(sandbox: &Sandbox, caller: Caller, request: &Request) -> Result<Response,
     if let Some(refusal) = sandbox.meter_graphql(caller, cost.points(), operation.is_mutation()) {
         return Ok(refusal);
     }
-    let quota = sandbox.graphql_quota(caller);
+    let quota = sandbox.quota(caller, super::Quota::Graphql);
     let world = &mut *sandbox.world();
 
     let execution = Execution::new(&SCHEMA, &document)

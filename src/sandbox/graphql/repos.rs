@@ -37,6 +37,10 @@ impl<'w> View<'w> {
                 "mergeCommitAllowed" => repo.merge_methods.contains(&MergeMethod::Merge).into(),
                 "squashMergeAllowed" => repo.merge_methods.contains(&MergeMethod::Squash).into(),
                 "rebaseMergeAllowed" => repo.merge_methods.contains(&MergeMethod::Rebase).into(),
+                "viewerPermission" => {
+                    self.viewer_role(repo).map(|it| format!("{it:?}").to_uppercase()).into()
+                }
+                "branchProtectionRules" => self.protections(repo, field)?,
                 "defaultBranchRef" => self.git(repo.id)?.reference(&repo.default_branch),
                 "ref" => self.git(repo.id)?.reference(field.required("qualifiedName")),
                 "object" => self.git(repo.id)?.named_by(field)?,

@@ -43,7 +43,7 @@ fn team_membership(world: &mut World, call: &Call) -> Answer {
     call.found(json!({ "url": url, "role": if is_owner { "maintainer" } else { "member" }, "state": "active" }))
 }
 
-fn require_jwt(call: &Call) -> Result<()> {
+pub fn require_jwt(call: &Call) -> Result<()> {
     match call.caller {
         Caller::App => Ok(()),
         _ => Err(Error::Unauthorized("A JSON web token could not be decoded".into())),

@@ -9,7 +9,9 @@ mod comments;
 mod contents;
 mod environments;
 mod git;
+mod health;
 mod issues;
+mod policies;
 mod pulls;
 mod relations;
 mod repos;
@@ -30,6 +32,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .merge(relations::routes())
         .merge(pulls::routes())
         .merge(branches::routes())
+        .merge(policies::routes())
         .merge(checks::routes())
         .merge(environments::routes())
         .merge(git::routes())
@@ -37,6 +40,7 @@ pub(super) fn router() -> Router<Sandbox> {
         .merge(secrets::routes())
         .merge(actions::routes());
     apps::routes()
+        .merge(health::routes())
         .nest("/repos/{owner}/{repo}", in_repo)
         .method_not_allowed_fallback(not_found)
         .fallback(not_found)

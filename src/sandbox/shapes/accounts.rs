@@ -16,6 +16,7 @@ const EVENTS: &[&str] = &[
     "pull_request",
     "pull_request_review",
     "push",
+    "repository",
     "status",
     "workflow_run",
 ];
@@ -127,7 +128,14 @@ pub fn repository_selection(installation: &Installation) -> &'static str {
     if installation.repos.is_some() { "selected" } else { "all" }
 }
 
+/// As REST shows it. Its description, unlike the webhooks', allows any event.
 pub fn installation(state: &State, installation: &Installation) -> Value {
+    let all = json!({ "events": ([EVENTS, &["projects_v2_item"]].concat()) });
+    let events = state.registration().is_none().then_some(all);
+    joined([installation_in_webhook(state, installation), events.into()])
+}
+
+pub fn installation_in_webhook(state: &State, installation: &Installation) -> Value {
     let (url, id, account) = (&state.url, installation.id, installation.account);
     json!({
         "id": id, "app_id": APP_ID, "app_slug": APP_SLUG, "client_id": APP_CLIENT_ID,

@@ -51,7 +51,7 @@ fn envelope(state: &State, event: &Event) -> Option<Value> {
     match event {
         Event::Installation { installation, .. }
         | Event::InstallationRepos { installation, .. } => Some(
-            json!({ "installation": accounts::installation(state, &state.installations[installation]) }),
+            json!({ "installation": accounts::installation_in_webhook(state, &state.installations[installation]) }),
         ),
         Event::Member { repo, .. } => in_repo(*repo, Scope::Members),
         Event::Push { repo, .. } => in_repo(*repo, Scope::Contents),

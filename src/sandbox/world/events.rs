@@ -134,8 +134,13 @@ impl World {
             Ok(Some((event, payload))) if self.app_hears(event) => {
                 self.outbox.sent += 1;
                 let guid = format!("00000000-0000-4000-8000-{:012x}", self.outbox.sent);
-                let delivery =
-                    Delivery { guid, event, payload, _pending: self.outbox.pending.clone() };
+                let delivery = Delivery {
+                    guid,
+                    event,
+                    payload,
+                    as_form: self.hook.as_form,
+                    _pending: self.outbox.pending.clone(),
+                };
                 let subscribers = &self.outbox.subscribers;
                 // The last one gets the original, which saves the usual lone subscriber a deep copy.
                 let copies = std::iter::repeat_n(delivery, subscribers.len());

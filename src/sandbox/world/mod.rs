@@ -10,6 +10,7 @@ mod comments;
 mod environments;
 mod error;
 mod events;
+mod hook;
 mod ids;
 mod issues;
 mod jobs;
@@ -26,6 +27,7 @@ mod registration;
 mod relations;
 mod repos;
 mod reviews;
+mod rulesets;
 mod runs;
 mod secrets;
 mod statuses;
@@ -46,6 +48,7 @@ pub use self::{
     refs::*, relations::*, repos::*, reviews::*, runs::*,
 };
 pub use self::{checks::*, layout::*, secrets::*, statuses::*, triggers::*};
+pub use self::{hook::*, rulesets::*};
 use super::faults::Dice;
 use crate::clock::Clock;
 
@@ -59,11 +62,13 @@ pub struct State {
     /// The people of each team, by its organisation and its slug.
     pub teams: BTreeMap<(AccountId, String), BTreeSet<AccountId>>,
     pub installations: BTreeMap<InstallationId, Installation>,
+    pub hook: Hook,
     pub tokens: BTreeMap<TokenId, Token>,
     pub repos: BTreeMap<RepoId, Repo>,
     /// By repository and name in small letters.
     pub environments: BTreeMap<(RepoId, String), environments::Environment>,
     pub free_plans: BTreeSet<AccountId>,
+    pub rulesets: Vec<Ruleset>,
     pub labels: BTreeMap<LabelId, Label>,
     /// Issues and pull requests, which share their numbers and comments.
     pub issues: BTreeMap<IssueId, Issue>,

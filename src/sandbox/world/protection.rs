@@ -125,6 +125,9 @@ impl State {
         issue: &Issue,
         pull: &Pull,
     ) -> Option<String> {
+        if let Some(refusal) = self.ruleset_refusal(caller, issue.repo, &pull.base) {
+            return Some(refusal);
+        }
         let rules = self.protection(issue.repo, &pull.base)?;
         if self.bypasses(caller, issue.repo, rules) {
             None
@@ -149,7 +152,11 @@ impl State {
         name: &str,
         after: Option<Oid>,
     ) -> Option<String> {
-        let rules = self.protection(repo, name.strip_prefix("refs/heads/")?)?;
+        let branch = name.strip_prefix("refs/heads/")?;
+        if let Some(refusal) = after.and_then(|_| self.ruleset_refusal(caller, repo, branch)) {
+            return Some(refusal);
+        }
+        let rules = self.protection(repo, branch)?;
         let found = &self.repos[&repo];
         let Some(after) = after else { return Some("Cannot delete this protected branch".into()) };
         if !found.contains(after, found.reference(name)?) {

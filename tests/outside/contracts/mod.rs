@@ -1,6 +1,7 @@
 //! GitHub's published descriptions of its REST API and its webhooks, as judges of the client and the sandbox.
 
 mod ci;
+mod doctor;
 mod environments;
 mod examples;
 mod merging;

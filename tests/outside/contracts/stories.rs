@@ -36,6 +36,7 @@ pub fn recording() -> &'static Recording {
         the_factory_file_is_broken_and_mended(&mut recorder).await;
         a_pull_request_changes_the_factory(&mut recorder).await;
         super::environments::the_apps_secrets_are_stored(&mut recorder).await;
+        super::doctor::the_doctor_examines_a_factory(&mut recorder).await;
         super::ci::ci_reports_in_every_way(&mut recorder).await;
         people_do_all_else_that_sends_a_webhook(&mut recorder);
         super::merging::people_protect_merge_and_relate(&mut recorder).await;
