@@ -14,6 +14,7 @@ pub enum Command {
     Approve,
     Reject(String),
     Answer(String),
+    Dismiss(String),
     Retry,
     Pause,
     Resume,
@@ -23,7 +24,8 @@ pub enum Command {
 }
 
 impl Command {
-    pub const WORDS: [&str; 7] = ["approve", "reject", "answer", "retry", "pause", "resume", "why"];
+    pub const WORDS: [&str; 8] =
+        ["approve", "reject", "answer", "dismiss", "retry", "pause", "resume", "why"];
 
     fn read(line: &str) -> Option<Self> {
         let (prefix, rest) = first_word(line);
@@ -35,6 +37,7 @@ impl Command {
             "approve" => Self::Approve,
             "reject" => Self::Reject(text.to_owned()),
             "answer" => Self::Answer(text.to_owned()),
+            "dismiss" => Self::Dismiss(text.to_owned()),
             "retry" => Self::Retry,
             "pause" => Self::Pause,
             "resume" => Self::Resume,

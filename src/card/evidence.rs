@@ -1,7 +1,9 @@
 //! What gates judge a card by, besides its records: checks, diffs, reviews' remarks, related issues.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::marker::Attempt;
 use super::snapshot::Item;
@@ -67,6 +69,8 @@ pub struct Diff {
     pub is_truncated: bool,
     /// The other commit has all of this one's history.
     pub is_contained: bool,
+    /// This commit has all of the other's history.
+    pub is_ahead: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -79,9 +83,29 @@ pub struct ChangedFile {
     pub status: String,
     #[serde(rename = "changes")]
     pub lines: u64,
+    /// The lines of the new file that the patch shows. GitHub gives no patch for a large or binary file.
+    #[serde(rename = "patch", default, deserialize_with = "hunks")]
+    pub hunks: Vec<Range<u64>>,
+}
+
+/// From each `@@ -a,b +c,d @@`.
+fn hunks<'de, D: Deserializer<'de>>(patch: D) -> Result<Vec<Range<u64>>, D::Error> {
+    let hunk = |line: &str| {
+        let new = line.strip_prefix("@@ ")?.split(' ').nth(1)?.strip_prefix('+')?;
+        let (start, length) = new.split_once(',').unwrap_or((new, "1"));
+        let start: u64 = start.parse().ok()?;
+        Some(start..start.saturating_add(length.parse().ok()?))
+    };
+    Ok(Option::<String>::deserialize(patch)?.unwrap_or_default().lines().filter_map(hunk).collect())
 }
 
 impl Diff {
+    /// Whether a review can comment on this line.
+    pub fn shows(&self, path: &str, line: u64) -> bool {
+        let file = self.files.iter().find(|file| file.path == path);
+        file.is_some_and(|file| file.hunks.iter().any(|hunk| hunk.contains(&line)))
+    }
+
     /// Every path that is touched, the old ones of renamed files too.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files

@@ -1,12 +1,15 @@
 //! The hidden marker that opens every record. This is the stored format: a later release must read
 //! every marker that an earlier one wrote.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::order::Merging;
 use super::result::{Fault, Usage};
 use super::snapshot::CommentId;
+use crate::config::{Severity, Vote};
 
 const OPENING: &str = "<!-- beltline ";
 const CLOSING: &str = " -->";
@@ -69,6 +72,24 @@ pub struct Marker {
     pub lock: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub choice: Option<String>,
+    /// A seat's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub vote: Vote,
+    /// The least severity that blocks, in a record whose outcome comes from findings.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fail_at: Option<Severity>,
+    /// The numbers of the findings that the run made. Their text is in the record's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub findings: BTreeMap<Severity, Vec<u32>>,
+    /// The numbers of the findings that this record strikes, by their tag.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub struck: BTreeMap<String, Vec<u32>>,
+    /// The records whose findings a panel or a refuter counted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rests_on: Vec<CommentId>,
+    /// The name of the check run that shows the verdict.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub check: Option<String>,
     /// The command that a reply put into effect.
     #[serde(default, skip_serializing_if = "is_default")]
     pub granted: Option<Granted>,
@@ -164,6 +185,7 @@ pub enum Granted {
     Approve,
     Reject,
     Answer,
+    Dismiss,
     Pause,
     Resume,
 }
@@ -237,7 +259,8 @@ impl Marker {
         Self {
             state: State::Closed,
             outcome: Some(outcome),
-            route,
+            // Only its panel routes the card.
+            route: route.filter(|_| self.seat.is_empty()),
             ended: Some(whole_second(now)),
             ..self
         }
@@ -269,14 +292,19 @@ impl Marker {
         format!("{OPENING}{}{CLOSING}", json.replace('>', "\\u003e").replace('<', "\\u003c"))
     }
 
-    /// Whether this is the record of a step, as opposed to something said beside the work.
+    /// Whether this is the record of a step, as opposed to a seat's or something said beside the work.
     pub fn is_step(&self) -> bool {
+        self.is_work() && self.seat.is_empty()
+    }
+
+    /// Whether this is the record of a step or a seat.
+    pub fn is_work(&self) -> bool {
         matches!(self.kind, Kind::Job | Kind::Gate)
     }
 
     /// Whether a worker or a gate reached a verdict.
     pub fn has_verdict(&self) -> bool {
-        self.is_step()
+        self.is_work()
             && matches!(self.outcome, Some(Outcome::Pass | Outcome::Fail | Outcome::Blocked))
     }
 

@@ -3,6 +3,7 @@
 mod clean;
 mod command;
 mod evidence;
+mod finding;
 mod guard;
 mod ledger;
 mod marker;
@@ -15,6 +16,7 @@ mod spend;
 pub use clean::{clean, clean_line, fenced};
 pub use command::{Command, commands_in};
 pub use evidence::*;
+pub use finding::*;
 pub use guard::{Refusal, configures_agents, is_protected, refusal};
 pub use ledger::{Entry, Ledger};
 pub use marker::{

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::snapshot::CommentId;
-use crate::config::{Cli, CommitScope, McpServer, Prices, Verification};
+use crate::config::{Cli, CommitScope, McpServer, Prices, Severity, Verification};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -82,6 +82,21 @@ pub struct Order {
     pub cause: Vec<Cited>,
     /// The newest record of each tag in `reads`, each with its further comments.
     pub reads: Vec<Vec<Cited>>,
+    /// The name of the seat, in a panel.
+    #[serde(default)]
+    pub seat: Option<String>,
+    /// The worker reports findings, and one of this severity or worse is a fail.
+    #[serde(default)]
+    pub fail_at: Option<Severity>,
+    /// The worker may strike the findings in `cause`.
+    #[serde(default)]
+    pub refute: bool,
+    /// This reviewer's last verdict, then the records that struck any of its findings.
+    #[serde(default)]
+    pub earlier: Vec<Vec<Cited>>,
+    /// The commit of that verdict, if it is not `head`.
+    #[serde(default)]
+    pub since: Option<String>,
 }
 
 impl Order {

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::finding::{Finding, Refuted};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RunResult {
@@ -17,6 +19,10 @@ pub struct RunResult {
     /// The name of one of the station's `choices`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub choice: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refuted: Vec<Refuted>,
 
     // The runner sets the rest, whatever a worker wrote there.
     /// The kind of an `error`.
@@ -225,6 +231,8 @@ impl RunResult {
             report: report.into(),
             usage: None,
             choice: None,
+            findings: Vec::new(),
+            refuted: Vec::new(),
             fault: None,
             files: Vec::new(),
             tree: None,
@@ -283,8 +291,9 @@ impl RunResult {
                 "its model's name, or its runner's, is longer than 200 bytes",
             ),
         ];
-        match faults.iter().find(|(broken, _)| *broken) {
-            Some((_, why)) => Err(InvalidResult((*why).into())),
+        let fault = faults.iter().find_map(|(broken, why)| broken.then_some(*why));
+        match fault.or_else(|| Finding::flaw(&self.findings, &self.refuted)) {
+            Some(why) => Err(InvalidResult(why.into())),
             None => Ok(Checked(self)),
         }
     }

@@ -1,6 +1,6 @@
 //! A card as one read of GitHub showed it, and the further facts that the rules may ask for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -163,6 +163,10 @@ pub struct Facts {
     pub results: BTreeMap<Attempt, Result<Arc<Checked>, Missing>>,
     /// The commit that holds each record's attachments.
     pub attachments: BTreeMap<CommentId, String>,
+    /// The reviews and check runs that are known to be as each record has them.
+    pub published: BTreeSet<(CommentId, Stage)>,
+    /// How many pull requests each seat with `first` has had.
+    pub places: BTreeMap<String, usize>,
     /// Runs that people started or ran again for this card.
     pub requests: Vec<Run>,
     pub relations: Option<Relations>,
@@ -304,6 +308,8 @@ pub enum Stage {
     Download,
     Commit,
     Attach,
+    Review,
+    Check,
     Pull,
     Merge,
     Parts,

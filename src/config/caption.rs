@@ -22,6 +22,7 @@ impl Station<'_> {
                     Some("waits for a person".to_owned())
                 }
                 Worker::Wait(_) => Some("waits".to_owned()),
+                Worker::Panel => Some("has a panel review it".to_owned()),
                 Worker::Merge(_) => Some("merges".to_owned()),
                 Worker::Workflow(workflow) => Some(format!("runs {}", workflow.file)),
             })

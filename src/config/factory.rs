@@ -79,7 +79,7 @@ impl Factory {
     pub fn secrets(&self) -> BTreeSet<String> {
         self.stations()
             .flat_map(Station::steps)
-            .flat_map(|step| step.variants())
+            .flat_map(|step| step.forms())
             .flat_map(|step| step.secrets())
             .collect()
     }

@@ -91,6 +91,7 @@ impl Gate<'_> {
                 Some(Worker::Wait(condition)) => condition.parts().iter().any(|part| {
                     part.ci.is_some() || part.reviews.is_some() || part.approved_by.is_some()
                 }),
+                Some(Worker::Panel) => self.is_final,
                 Some(worker) => worker.is_job() && self.is_final && self.step.branch().is_none(),
                 None => false,
             }

@@ -63,6 +63,7 @@ fn shape(station: Station) -> String {
 fn summary(worker: Worker) -> String {
     match worker {
         Worker::Agent(name, _) => format!("agent {name}"),
+        Worker::Panel => "panel".to_owned(),
         Worker::Script(_) => "script".to_owned(),
         Worker::Workflow(workflow) => format!("workflow {}", workflow.file),
         Worker::Wait(condition) => format!("wait for {}", condition.keys().join(", ")),

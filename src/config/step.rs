@@ -29,6 +29,7 @@ pub enum Worker<'a> {
     Workflow(&'a Workflow),
     Wait(&'a Condition),
     Merge(&'a Merge),
+    Panel,
 }
 
 impl Worker<'_> {
@@ -43,13 +44,15 @@ pub struct Step<'a> {
     pub station: Station<'a>,
     pub index: usize,
     pub(super) work: &'a Located<Work>,
+    /// For a seat, whose step is its panel.
+    pub(super) seat: Option<&'a Located<Work>>,
     /// The places in [`Self::overrides`] of those that apply.
     pub applied: Vec<usize>,
 }
 
 impl<'a> Step<'a> {
     pub(super) fn new(station: Station<'a>, index: usize, work: &'a Located<Work>) -> Self {
-        Self { station, index, work, applied: Vec::new() }
+        Self { station, index, work, seat: None, applied: Vec::new() }
     }
 
     fn is_listed(&self) -> bool {
@@ -62,7 +65,9 @@ impl<'a> Step<'a> {
         let works = own
             .into_iter()
             .chain([&self.station.work.value])
-            .chain(self.station.line.defaults.as_deref());
+            .chain(self.station.line.defaults.as_deref())
+            // A seat's come last, so that the others have the same places for it as for its panel.
+            .chain(self.seat.map(|seat| &seat.value));
         works.flat_map(|work| work.overrides.iter().flatten()).map(|work| &work.value).collect()
     }
 
@@ -88,9 +93,10 @@ impl<'a> Step<'a> {
             .chain([work])
     }
 
-    /// The step, if it is one of a list.
-    fn own(&self) -> impl Iterator<Item = &'a Work> {
-        self.is_listed().then(|| self.layer(self.work)).into_iter().flatten()
+    /// The seat, then the step if it is one of a list.
+    pub(super) fn own(&self) -> impl Iterator<Item = &'a Work> {
+        let works = self.seat.into_iter().chain(self.is_listed().then_some(self.work));
+        works.flat_map(|work| self.layer(work))
     }
 
     /// The step, then its station.
@@ -102,18 +108,27 @@ impl<'a> Step<'a> {
         self.station.line.defaults.iter().flat_map(|defaults| self.layer(defaults))
     }
 
-    fn layers(&self) -> impl Iterator<Item = &'a Work> {
+    pub(super) fn layers(&self) -> impl Iterator<Item = &'a Work> {
         self.inner().chain(self.defaults())
     }
 
-    fn setting<T>(&self, key: impl Fn(&'a Work) -> &'a Option<T>) -> Option<&'a T> {
+    pub(super) fn setting<T>(&self, key: impl Fn(&'a Work) -> &'a Option<T>) -> Option<&'a T> {
         self.layers().find_map(|work| key(work).as_ref())
+    }
+
+    pub(super) fn worker_layer(&self) -> Option<&'a Work> {
+        self.layers().find(|work| match self.seat {
+            Some(_) => work.agent.is_some() || work.run.is_some(),
+            None => !work.workers().is_empty(),
+        })
     }
 
     /// `None` only in a factory that fails its checks.
     pub fn worker(&self) -> Option<Worker<'a>> {
-        let work = self.layers().find(|work| !work.workers().is_empty())?;
-        if let Some(name) = &work.agent {
+        let work = self.worker_layer()?;
+        if work.panel.is_some() && self.seat.is_none() {
+            return Some(Worker::Panel);
+        } else if let Some(name) = &work.agent {
             return self
                 .station
                 .factory
@@ -136,6 +151,13 @@ impl<'a> Step<'a> {
         }
     }
 
+    pub fn agent_name(&self) -> Option<&'a str> {
+        match self.worker()? {
+            Worker::Agent(name, _) => Some(name),
+            _ => None,
+        }
+    }
+
     pub fn is_last(&self) -> bool {
         self.index + 1 >= self.station.work.steps.as_ref().map_or(1, Vec::len)
     }
@@ -147,12 +169,8 @@ impl<'a> Step<'a> {
 
     /// The given tag, else the column's name: `In Progress` gives `in_progress`.
     pub fn tag(&self) -> String {
-        self.given_tag().map(str::to_owned).unwrap_or_else(|| {
-            let column = self.station.column().to_lowercase();
-            let words: Vec<&str> =
-                column.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
-            if words.is_empty() { "station".to_owned() } else { words.join("_") }
-        })
+        let given = self.seat_tag().or(self.given_tag().map(str::to_owned));
+        given.unwrap_or_else(|| slug(self.station.column()))
     }
 
     /// The agent's standing instructions, then the step's.
@@ -170,11 +188,13 @@ impl<'a> Step<'a> {
     }
 
     pub fn pr(&self) -> Option<PullState> {
-        self.setting(|work| &work.pr).copied()
+        self.setting(|work| &work.pr).copied().filter(|_| self.seat.is_none())
     }
 
+    /// A seat or a refuter never commits, whatever its station may.
     pub fn commit(&self) -> Option<CommitScope> {
-        match self.layers().find_map(|work| work.may.as_ref()?.commit.as_ref())? {
+        let given = self.layers().find_map(|work| work.may.as_ref()?.commit.as_ref());
+        match given.filter(|_| self.seat.is_none() && !self.may_refute())? {
             Form::Short(allowed) => allowed.then(CommitScope::default),
             Form::Long(scope) => Some(scope.clone()),
         }
@@ -255,7 +275,7 @@ impl<'a> Step<'a> {
 
     /// What must hold for this step not to be skipped. A station's own `if` is not among its steps'.
     pub fn condition(&self) -> Option<&'a Condition> {
-        self.work.condition.as_deref().filter(|_| self.is_listed())
+        self.seat.or(self.is_listed().then_some(self.work))?.condition.as_deref()
     }
 
     pub fn is_enabled(&self) -> bool {
@@ -279,7 +299,9 @@ impl<'a> Step<'a> {
     }
 
     pub fn branch(&self) -> Option<&'a str> {
-        self.setting(|work| &work.branch).map(|branch| branch.as_str())
+        self.setting(|work| &work.branch)
+            .map(|branch| branch.as_str())
+            .filter(|_| self.seat.is_none())
     }
 
     pub fn verify(&self) -> Vec<Verification> {
@@ -324,6 +346,7 @@ impl<'a> Step<'a> {
 
     pub fn choices(&self) -> BTreeMap<&'a str, &'a Routing> {
         self.setting(|work| &work.choices)
+            .filter(|_| self.seat.is_none())
             .into_iter()
             .flatten()
             .map(|(name, route)| (name.as_str(), route))
@@ -351,4 +374,12 @@ impl<'a> Step<'a> {
     pub fn on_push(&self) -> Option<&'a Routing> {
         self.setting(|work| &work.on_push)
     }
+}
+
+/// A name as a tag.
+pub(super) fn slug(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words: Vec<&str> =
+        name.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    if words.is_empty() { "station".to_owned() } else { words.join("_") }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::condition::{Condition, Handle};
 use super::factory::Closing;
 use super::job::with_job_keys;
+use super::panel::{Rerun, Severity, Vote};
 use super::route::Routing;
 use super::values::{Duration, Form, Globs, Located, Name};
 
@@ -44,6 +45,18 @@ with_job_keys! {
         pub merge: Option<Located<Merge>>,
         /// Pass once this holds, and fail if it is refused.
         pub wait: Option<Located<Condition>>,
+        /// Reviewers that run at once, each in a job of its own.
+        pub panel: Option<Vec<Located<Work>>>,
+        /// A seat's name.
+        pub name: Option<Name>,
+        /// What a seat's objection does. Default: full.
+        pub vote: Option<Vote>,
+        /// A seat reviews only this many pull requests.
+        pub first: Option<Located<usize>>,
+        /// Which of a panel's seats review new commits. Default: objectors.
+        pub rerun: Option<Rerun>,
+        /// The worker reports findings, and one of this severity or worse is a fail. Default for a seat: major.
+        pub fail_at: Option<Severity>,
         /// Workers that run one after another.
         pub steps: Option<Vec<Located<Work>>>,
 
@@ -96,7 +109,9 @@ impl Work {
     /// The worker keys that are set here.
     pub(super) fn workers(&self) -> Vec<&'static str> {
         let keys = [
-            ("agent", self.agent.is_some()),
+            // Beside a panel, it is the agent of the seats that name none.
+            ("agent", self.agent.is_some() && self.panel.is_none()),
+            ("panel", self.panel.is_some()),
             ("run", self.run.is_some()),
             ("wait", self.wait.is_some()),
             ("merge", self.merge.is_some()),
@@ -121,6 +136,8 @@ pub struct May {
     pub commit: Option<Form<bool, CommitScope>>,
     /// Show files that the worker leaves, such as screenshots, in the record.
     pub attach: Option<bool>,
+    /// Strike findings of the review before, each with a reason.
+    pub refute: Option<bool>,
 }
 
 /// The files that a worker may change.

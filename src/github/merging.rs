@@ -22,19 +22,25 @@ impl Repo {
         #[derive(Deserialize)]
         struct Comparison {
             ahead_by: u64,
+            behind_by: u64,
             #[serde(default)]
             files: Vec<ChangedFile>,
         }
         let range = format!("{}...{}", escaped(base), escaped(head));
-        let Comparison { ahead_by, files } =
+        let Comparison { ahead_by, behind_by, files } =
             self.client.get(&self.path(format!("compare/{range}?per_page=1"))).await?;
-        let is_contained = ahead_by == 0;
+        let (is_contained, is_ahead) = (ahead_by == 0, behind_by == 0);
         let Some(pull) = pull.filter(|_| files.len() >= COMPARED_FILES || base == head) else {
-            return Ok(Diff { is_truncated: files.len() >= COMPARED_FILES, files, is_contained });
+            return Ok(Diff {
+                is_truncated: files.len() >= COMPARED_FILES,
+                files,
+                is_contained,
+                is_ahead,
+            });
         };
         let files: Vec<ChangedFile> =
             self.client.list(&self.path(format!("pulls/{pull}/files"))).await?;
-        Ok(Diff { is_truncated: files.len() >= PULL_FILES, files, is_contained })
+        Ok(Diff { is_truncated: files.len() >= PULL_FILES, files, is_contained, is_ahead })
     }
 
     pub async fn merge_state(&self, pull: &str) -> Result<MergeState> {

@@ -27,6 +27,7 @@ mod projects;
 mod pulls;
 mod registration;
 mod relations;
+mod reviews;
 mod runs;
 mod ticks;
 mod traffic;

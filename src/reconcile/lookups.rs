@@ -105,6 +105,10 @@ impl Pass<'_> {
                     .insert(record, runs.iter().map(|run| run.attempt.id).collect());
             }
             Need::Relations => self.card.facts.relations = Some(repo.relations(self.id).await?),
+            Need::Places(seat) => {
+                let taken = repo.places(&seat).await?;
+                self.card.facts.places.insert(seat, taken);
+            }
             Need::Checks(commit) => {
                 let checks = repo.checks(&commit).await?;
                 self.card.facts.checks.insert(commit, checks);

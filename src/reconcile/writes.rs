@@ -15,7 +15,14 @@ impl Pass<'_> {
     pub(super) async fn write(&mut self, write: Write) -> Result<bool> {
         let repo = &self.site.repo;
         match write {
-            Write::Start { record, mut order } => {
+            Write::Start { record, mut order, place } => {
+                if let Some(place) = place {
+                    let claimed = repo.claim_place(&place, &order.head).await;
+                    if claimed != Ok(true) {
+                        self.site.state.lock().ledger.release(self.card.number);
+                        return claimed;
+                    }
+                }
                 let id = self.open(&record).await?;
                 order.record = id.to_string();
                 let dispatched = repo.dispatch(&self.card.default_branch, &order).await;
@@ -49,6 +56,14 @@ impl Pass<'_> {
             Write::Attach { record, base, result } => {
                 let commit = repo.attach(record, &base, &result.attachments).await?;
                 self.card.facts.attachments.insert(record, commit);
+            }
+            Write::Review { record, review } => {
+                repo.post_review(record, &review).await?;
+                self.card.facts.published.insert((record, Stage::Review));
+            }
+            Write::Check { record, check } => {
+                repo.set_check(&check).await?;
+                self.card.facts.published.insert((record, Stage::Check));
             }
             Write::OpenPull { pull, .. } => {
                 let pull = repo.open_pull(&pull).await?;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::card::{
-    Attempt, Board, Checked, CommentId, Draft, Log, Marker, NewPull, Order, Pull, Stage, Tip, Visit,
+    Attempt, Board, Checked, CommentId, Draft, Log, Marker, NewPull, NewReview, Order, PanelCheck,
+    Pull, Stage, Tip, Visit,
 };
 use crate::config::{Closes, Method};
 
@@ -35,6 +36,8 @@ pub enum Need {
     Search(CommentId, Timestamp),
     Result(CommentId, Attempt),
     Relations,
+    /// How many places a seat with `first` has had.
+    Places(String),
     Checks(String),
     FirstError(Log),
     /// Past what a comparison lists, the files of `pull` are read.
@@ -83,6 +86,8 @@ pub enum Write {
     Start {
         record: Draft,
         order: Box<Order>,
+        /// A seat's place to claim first. If another card has taken it, nothing starts.
+        place: Option<String>,
     },
     /// The same for one of the repository's own workflows.
     Launch {
@@ -113,6 +118,16 @@ pub enum Write {
         record: CommentId,
         base: Tip,
         result: Arc<Checked>,
+    },
+    /// Posts a review, unless it is there already.
+    Review {
+        record: CommentId,
+        review: NewReview,
+    },
+    /// Makes the commit's one check run of that name say this.
+    Check {
+        record: CommentId,
+        check: PanelCheck,
     },
     OpenPull {
         record: CommentId,
@@ -196,6 +211,8 @@ impl Write {
     pub fn stage(&self) -> Option<(CommentId, Stage)> {
         match self {
             Self::Commit(commit) => Some((commit.record, Stage::Commit)),
+            Self::Review { record, .. } => Some((*record, Stage::Review)),
+            Self::Check { record, .. } => Some((*record, Stage::Check)),
             Self::Attach { record, .. } => Some((*record, Stage::Attach)),
             Self::OpenPull { record, .. } | Self::SetDraft { record, .. } => {
                 Some((*record, Stage::Pull))

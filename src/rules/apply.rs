@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, wording};
 use crate::card::{
     Checked, Fault, Kind, Marker, Missing, Outcome, Record, Refused, Reported, Route, Run, Stage,
-    clean, clean_line, fenced,
+    clean_line, fenced,
 };
 use crate::config::{PullState, Step, Worker};
 
@@ -34,12 +34,13 @@ impl<'a> Rules<'a> {
             Ok(result) => result,
             Err(missing) => return self.without_result(record, step, run, conclusion, missing),
         };
+        let judged = self.judged(record, step, result)?;
         let mut applied = self.commit(record, step, result)?;
         let stored = self.store(record, step, result)?.unwrap_or_else(|refused| {
             applied.failure.get_or_insert(refused);
             None
         });
-        let choice = result.choice.clone().filter(|_| result.outcome != Reported::Error);
+        let choice = result.choice.clone().filter(|_| judged.outcome != Reported::Error);
         if let Some(choice) =
             choice.as_deref().filter(|choice| !step.choices().contains_key(choice))
         {
@@ -49,16 +50,16 @@ impl<'a> Rules<'a> {
             );
             applied.failure.get_or_insert(Refused { message, fault: None });
         }
-        if result.outcome == Reported::Pass && applied.failure.is_none() {
+        if judged.outcome == Reported::Pass && applied.failure.is_none() {
             applied.failure = self.propose(record, step)?;
         }
         let failure = applied.failure.or_else(|| {
             self.refused(record, Stage::Parts, "The rest of the report could not be posted")
         });
-        let cancelled = (conclusion == "cancelled" && result.outcome == Reported::Error)
+        let cancelled = (conclusion == "cancelled" && judged.outcome == Reported::Error)
             .then_some(Fault::Cancelled);
         let fault = failure.as_ref().map_or(cancelled.or(result.fault), |failure| failure.fault);
-        let outcome = match (result.outcome, fault) {
+        let outcome = match (judged.outcome, fault) {
             (_, Some(Fault::Edited)) => Outcome::Withdrawn,
             (_, Some(Fault::Unclaimed)) => Outcome::Lost,
             _ if failure.is_some() => Outcome::Error,
@@ -67,26 +68,30 @@ impl<'a> Rules<'a> {
             (Reported::Blocked, _) => Outcome::Blocked,
             (Reported::Error, _) => Outcome::Error,
         };
+        let unpublished = match failure {
+            None => self.publish(record, step, &judged, &result.report)?,
+            Some(_) => None,
+        };
+        // A run that ends in an error has struck nothing and found nothing that counts.
+        let marker = if failure.is_some() { record.marker.clone() } else { judged.marker };
         let marker = Marker {
             commit: applied.commit,
             usage: result.usage.clone(),
-            // Only a pass is verified, so any other outcome must not choose its way round `verify`.
+            // Only a pass is verified, so any other outcome must not choose its way round `verify` or a finding.
             choice: choice.filter(|_| {
-                outcome == Outcome::Pass || failure.is_none() && step.verify().is_empty()
+                outcome == Outcome::Pass
+                    || failure.is_none() && step.verify().is_empty() && marker.fail_at.is_none()
             }),
             fault,
-            ..record.marker.clone()
+            ..marker
         };
-        let mut closed = wording::closed(
-            self.card,
-            self.close(marker, record, step, outcome)?,
-            clean(&result.report),
-        );
+        let mut closed =
+            wording::closed(self.card, self.close(marker, record, step, outcome)?, judged.text);
         if let Some(commit) = stored {
             self.show(&mut closed, &result.attachments, commit);
         }
         // In the heading, so that the text, and where it is cut, does not depend on how the writes went.
-        if let Some(failure) = failure {
+        if let Some(failure) = failure.or(unpublished) {
             closed.heading += &format!("\n> {}", failure.message);
         }
         Ok(self.put(Some(record), closed, format!("{} ended: {}.", record.station, outcome.word())))
@@ -166,7 +171,7 @@ impl<'a> Rules<'a> {
             }
             _ => false,
         };
-        if is_tried_again {
+        if is_tried_again || !marker.seat.is_empty() {
             Ok(marker.closed(outcome, Some(Route::Retry), self.now))
         } else {
             self.conclude(step, marker, outcome)
@@ -185,9 +190,9 @@ impl<'a> Rules<'a> {
     /// job, so that a gate after that has a pull request to judge.
     pub(super) fn wanted_pull(&self, step: &Step<'a>, passing: &Marker) -> Or<Option<PullState>> {
         let Some(state) = step.pr().filter(|_| !step.has_own_pr()) else { return Ok(step.pr()) };
-        let has_jobs =
-            step.station.steps().iter().any(|step| step.worker().is_some_and(Worker::is_job));
-        let counts = |worker: Worker| worker.is_job() || !has_jobs;
+        let is_work = |worker: Worker| worker.is_job() || matches!(worker, Worker::Panel);
+        let has_jobs = step.station.steps().iter().any(|step| step.worker().is_some_and(is_work));
+        let counts = |worker: Worker| is_work(worker) || !has_jobs;
         let passing = Marker { outcome: Some(Outcome::Pass), ..passing.clone() };
         Ok((step.worker().is_some_and(counts) && !self.is_followed(step, &passing, counts)?)
             .then_some(state))

@@ -79,11 +79,13 @@ impl<'a> Rules<'a> {
             record.marker.answers.push(BUDGET.to_owned());
             return Err(self.put(None, record, spent));
         }
-        let starts = self
-            .since_limit(step)
-            .filter(|record| record.kind == Kind::Job && !breaker::is_free(record))
-            .count();
-        self.within_max_runs(position, step, starts, None)
+        self.within_max_runs(position, step, self.starts(step), None)
+    }
+
+    /// Those that count against `max-runs`.
+    pub(super) fn starts(&self, step: &Step) -> usize {
+        let runs = self.since_limit(step).filter(|record| record.kind == Kind::Job);
+        runs.filter(|record| !breaker::is_free(record)).count()
     }
 
     /// A gate costs nothing, so only a loop with no job in it counts against its `max-runs`.
@@ -150,8 +152,12 @@ impl<'a> Rules<'a> {
         is_routed: bool,
         text: String,
     ) -> Or<Draft> {
-        let marker =
-            Marker { tag: "limit".to_owned(), ..self.step_marker(Kind::Gate, position, step) };
+        let marker = Marker {
+            tag: "limit".to_owned(),
+            seat: String::new(),
+            vote: Default::default(),
+            ..self.step_marker(Kind::Gate, position, step)
+        };
         let marker = if is_routed {
             self.conclude(step, marker, Outcome::Limit)?
         } else {

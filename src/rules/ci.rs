@@ -42,7 +42,13 @@ impl<'a> Rules<'a> {
         let (mut runs, mut reports) = current(checks);
         let names = if let Form::Long(names) = ci { names.as_slice() } else { &[] };
         let is_named = |check: &Check, name: &str| is_called(check, name, &checks.runs);
-        if !names.is_empty() {
+        if names.is_empty() {
+            // A panel has routes of its own.
+            let is_panels = |check: &Check| {
+                self.records.iter().any(|it| it.check.as_ref() == Some(&check.name))
+            };
+            reports.retain(|check| !check.is_own || !is_panels(check));
+        } else {
             let is_wanted = |check: &Check| names.iter().any(|name| is_named(check, name));
             // A job is also skipped when one that it needs has failed, so then its whole run counts.
             let skipped = reports

@@ -42,6 +42,7 @@ impl<'a> Rules<'a> {
                     self.settle_approval(comment, asked, position, Some(&why))?
                 }
                 Command::Answer(_) => self.answer(asked, position),
+                Command::Dismiss(text) => self.dismiss(asked, position, &text),
                 Command::Pause if self.paused_by().is_none() => self.grant(
                     asked,
                     Granted::Pause,

@@ -279,7 +279,7 @@ impl<'a> Rules<'a> {
     }
 
     /// What the card's branch changes, if it has one.
-    fn changes(&self, station: Station<'a>) -> Or<Option<&'a crate::card::Diff>> {
+    pub(super) fn changes(&self, station: Station<'a>) -> Or<Option<&'a crate::card::Diff>> {
         let Some(head) = self.head()? else { return Ok(None) };
         // Once merged, the commits may be in the base, and only the pull request still lists their changes.
         let base = if self.unmerged_tip()?.is_some() {

@@ -36,8 +36,9 @@ impl<'a> Rules<'a> {
 
     /// The records of one step over all visits, newest first, back to its last `limit` record.
     pub(super) fn since_limit(&self, step: &Step) -> impl Iterator<Item = &Record<'a>> {
-        let own = self.records.iter().rev().filter(move |record| is_of(record, step));
-        own.take_while(|record| record.outcome != Some(Outcome::Limit))
+        let at_step = self.records.iter().rev().filter(move |record| is_at(record, step));
+        let since = at_step.take_while(|record| record.outcome != Some(Outcome::Limit));
+        since.filter(move |record| record.seat == step.seat_name())
     }
 
     /// Whether some record has acted on this command, review or text already.
@@ -124,6 +125,11 @@ impl<'a> Rules<'a> {
 
     pub(super) fn diff(&self, base: &str, head: &str) -> Or<&'a Diff> {
         let pull = self.pulls()?.iter().rfind(|pull| pull.head == head).map(|pull| pull.number);
+        self.compared(base, head, pull)
+    }
+
+    /// `pull` is one that has just these changes, and can list more of them.
+    pub(super) fn compared(&self, base: &str, head: &str, pull: Option<u64>) -> Or<&'a Diff> {
         let (base, head) = (base.to_owned(), head.to_owned());
         self.card
             .facts
@@ -154,7 +160,12 @@ impl<'a> Rules<'a> {
 }
 
 pub(super) fn is_of(marker: &Marker, step: &Step) -> bool {
-    marker.is_step()
+    marker.is_step() && is_at(marker, step)
+}
+
+/// Whether a record is the step's, or that of one of its seats.
+pub(super) fn is_at(marker: &Marker, step: &Step) -> bool {
+    marker.is_work()
         && marker.step == step.index
         && marker.line == step.station.line_name
         && crate::config::same_name(&marker.station, step.station.column())

@@ -13,6 +13,8 @@ mod commands;
 mod commit;
 mod condition;
 mod conflict;
+mod dismiss;
+mod findings;
 mod gates;
 mod handoff;
 mod history;
@@ -20,15 +22,19 @@ mod locks;
 mod log;
 mod merge;
 mod notices;
+mod panel;
 mod people;
 mod preview;
 mod push;
+mod refute;
 mod route;
 mod run;
 mod said;
+mod seats;
 mod start;
 mod station;
 mod trust;
+mod verdicts;
 mod wait;
 mod wording;
 mod workflow;
@@ -147,13 +153,13 @@ impl<'a> Rules<'a> {
 
     /// What follows when nobody has asked for anything.
     fn carry_on(&self, position: Option<Position<'a>>) -> Or<Decision> {
-        let paused = self.paused_by();
+        let (paused, deadline) = (self.paused_by(), self.tend_seats(position)?);
         if let Some(position) =
             position.filter(|_| paused.is_none() && self.setup.problems.is_empty())
         {
             self.react_to_push(position)?;
         }
-        if let Some(record) = self.running() {
+        if let Some(record) = self.running().filter(|record| record.seat.is_empty()) {
             return self.tend(record, position);
         } else if let Some(by) = paused {
             return Ok(Decision::rest(format!(
@@ -163,7 +169,7 @@ impl<'a> Rules<'a> {
         let position = position.ok_or_else(|| Decision::rest(self.why_nowhere()))?;
         let reminder = self.announce_arrival(position)?;
         let (Ok(decision) | Err(decision)) = self.work_station(position);
-        Ok(decision.waking_by(reminder))
+        Ok(decision.waking_by(reminder).waking_by(deadline))
     }
 
     /// The card's item and visit on a line's board.

@@ -16,8 +16,14 @@ impl<'a> Rules<'a> {
     fn preview(&self, wanted: Option<&str>) -> Or<Order> {
         let here = self.position()?.ok_or_else(|| Decision::rest(self.why_nowhere()))?;
         let is_job = |step: &Step| step.worker().is_some_and(Worker::is_job);
-        let jobs: Vec<Step> =
-            here.station.factory.stations().flat_map(Station::steps).filter(is_job).collect();
+        let jobs: Vec<Step> = here
+            .station
+            .factory
+            .stations()
+            .flat_map(Station::steps)
+            .flat_map(|step| [step.seats(), vec![step]].concat())
+            .filter(is_job)
+            .collect();
         let at = |station: Station<'a>| jobs.iter().filter(move |step| step.station.is(station));
         let step = match wanted {
             Some(name) => {

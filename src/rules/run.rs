@@ -62,13 +62,9 @@ impl<'a> Rules<'a> {
             .factory
             .as_ref()
             .and_then(|factory| factory.station(&record.line, &record.station));
-        Some(
-            named
-                .or(position.map(|position| position.station))?
-                .steps()
-                .get(record.step)?
-                .with(record.overrides.clone()),
-        )
+        let station = named.or(position.map(|position| position.station))?;
+        let step = station.steps().get(record.step)?.with(record.overrides.clone());
+        step.seats().into_iter().chain([step]).find(|step| step.seat_name() == record.seat)
     }
 
     /// A run that GitHub will not cancel must not hold the card.
@@ -123,7 +119,7 @@ impl<'a> Rules<'a> {
                 "The issue was closed."
             } else if !self.is_on(record.visit.as_ref()) {
                 "The card was moved, archived or taken off the board."
-            } else if self.paused_by().is_some() && !self.has_ended(record)? {
+            } else if self.paused_by().is_some() && self.ended_run(record)?.is_none() {
                 "The card was paused."
             } else if unfinished[..index]
                 .iter()
@@ -143,12 +139,12 @@ impl<'a> Rules<'a> {
         Ok(())
     }
 
-    /// Whether a record's run is over, so that its result is there to be kept.
-    fn has_ended(&self, record: &Record) -> Or<bool> {
-        let Some(attempt) = record.run else { return Ok(false) };
+    /// A record's run, if it is over, so that its result is there to be kept.
+    pub(super) fn ended_run(&self, record: &Record) -> Or<Option<&'a Run>> {
+        let Some(attempt) = record.run else { return Ok(None) };
         let run =
             self.card.facts.runs.get(&attempt).ok_or_else(|| Decision::read(Need::Run(attempt)))?;
-        Ok(run.as_ref().is_some_and(Run::is_completed))
+        Ok(run.as_ref().filter(|run| run.is_completed()))
     }
 
     pub(super) fn tend(&self, record: &Record<'a>, position: Option<Position<'a>>) -> Or<Decision> {

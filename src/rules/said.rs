@@ -8,7 +8,7 @@ impl Rules<'_> {
     /// `closing` is a result that is not written yet, and so the newest.
     pub(super) fn has_said(&self, said: &Said, closing: Option<&Marker>) -> bool {
         let is_result = |marker: &Marker| {
-            marker.is_step()
+            (marker.is_step() || marker.is_work() && said.tag.is_some())
                 && !matches!(marker.outcome, None | Some(Outcome::Withdrawn | Outcome::Lost))
         };
         let written =

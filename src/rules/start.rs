@@ -8,22 +8,24 @@ use super::{Decision, Or, Position, Rules, Write, wording};
 use crate::card::{
     Cited, Kind, Marker, Order, OrderedAgent, OrderedWorker, Outcome, Record, State, issue_hash,
 };
-use crate::config::{Expect, Name, Step, Worker};
+use crate::config::{Expect, Name, Step, Vote, Worker};
 
 /// What a job needs around its worker: the gate, checkout, set-up and upload.
 pub(super) const JOB_OVERHEAD: SignedDuration = SignedDuration::from_mins(20);
 
 impl<'a> Rules<'a> {
-    pub(super) fn start(&self, position: Position<'a>, step: &Step<'a>) -> Or<Decision> {
-        let agent = match step.worker() {
-            Some(Worker::Agent(name, _)) => Some(name),
-            _ => None,
-        };
+    pub(super) fn start(
+        &self,
+        position: Position<'a>,
+        step: &Step<'a>,
+        place: Option<String>,
+    ) -> Or<Decision> {
+        let agent = step.agent_name();
         let lock = self.may_start(position, step, agent)?;
         let (marker, order) = self.order(position, step)?;
         let reason = format!("{} starts {}.", marker.station, agent.unwrap_or("its script"));
         let record = wording::running(self.card, Marker { lock, ..marker });
-        Ok(Decision::write(Write::Start { record, order: Box::new(order) }, reason))
+        Ok(Decision::write(Write::Start { record, order: Box::new(order), place }, reason))
     }
 
     /// A job's order, and the marker of its record.
@@ -61,6 +63,8 @@ impl<'a> Rules<'a> {
             self.comments_of(record).iter().map(|part| Cited::new(part.id, &part.body)).collect()
         };
         let (cause, reads) = self.reading(position, step);
+        let earlier = self.earlier_findings(step);
+        let since = earlier.first().and_then(|last| last.head.clone());
         let order = Order {
             v: Order::VERSION,
             record: String::new(),
@@ -102,6 +106,11 @@ impl<'a> Rules<'a> {
                 .collect(),
             cause: cause.map(cite).unwrap_or_default(),
             reads: reads.into_iter().map(cite).collect(),
+            seat: Some(marker.seat.clone()).filter(|seat| !seat.is_empty()),
+            fail_at: step.fail_at(),
+            refute: step.may_refute(),
+            earlier: earlier.into_iter().map(cite).collect(),
+            since: since.filter(|since| *since != head.commit),
         };
         Ok((marker, order))
     }
@@ -144,6 +153,7 @@ impl<'a> Rules<'a> {
         };
         let previous = self.course(position).rfind(informs);
         let cause = self.sender(position).filter(|sender| sender.is_step()).or(previous);
+        let cause = self.last_review().filter(|_| step.may_refute()).or(cause);
         let newest = |tag: &str| {
             self.records
                 .iter()
@@ -153,6 +163,7 @@ impl<'a> Rules<'a> {
         let mut reads: Vec<&Record> =
             step.reads().iter().filter_map(|tag| newest(tag)).chain(previous).collect();
         reads.retain(|record| Some(record.id()) != cause.map(Record::id));
+        reads.retain(|record| record.vote == Vote::Full || step.seat_name().is_empty());
         reads.sort_by_key(|record| record.id());
         reads.dedup_by_key(|record| record.id());
         (cause, reads)

@@ -59,11 +59,12 @@ impl<'a> Rules<'a> {
             match step.worker() {
                 Some(Worker::Wait(condition)) => self.wait(position, &step, condition, waiting)?,
                 Some(Worker::Merge(merge)) => return self.merge(position, &step, merge, waiting),
+                Some(Worker::Panel) => return self.panel(position, &step, waiting),
                 _ if let Some(waiting) = waiting => {
                     return Ok(self.withdraw(waiting, "The station's steps have changed."));
                 }
                 Some(Worker::Workflow(workflow)) => return self.launch(position, &step, workflow),
-                _ => return self.start(position, &step),
+                _ => return self.start(position, &step, None),
             }
         }
         let step = self.with_overrides(final_step)?;
@@ -146,6 +147,8 @@ impl<'a> Rules<'a> {
     pub(super) fn step_marker(&self, kind: Kind, position: Position, step: &Step) -> Marker {
         Marker {
             step: step.index,
+            seat: step.seat_name().to_owned(),
+            vote: step.vote(),
             overrides: step.applied.clone(),
             ..self.marker(kind, step.tag(), position)
         }

@@ -28,7 +28,11 @@ pub(super) fn run_url(card: &Card, run: Attempt) -> String {
 }
 
 fn heading(sign: &str, marker: &Marker, says: &str, details: &[String]) -> String {
-    let title = format!("### {sign} {} {says} · `{}`", clean_line(&marker.station), marker.tag);
+    let who = match marker.seat.as_str() {
+        "" => clean_line(&marker.station),
+        seat => clean_line(&format!("{}: {seat}", marker.station)),
+    };
+    let title = format!("### {sign} {who} {says} · `{}`", marker.tag);
     if details.is_empty() { title } else { format!("{title}\n<sub>{}</sub>", details.join(" · ")) }
 }
 
@@ -89,7 +93,7 @@ pub(super) fn arrival(card: &Card, station: Station, sender: Option<&Record>) ->
     format!("This card is in **{}**{}.", clean_line(station.column()), cause.unwrap_or_default())
 }
 
-fn record_url(card: &Card, record: &Record) -> String {
+pub(super) fn record_url(card: &Card, record: &Record) -> String {
     format!("{}/issues/{}#issuecomment-{}", card.repository_url, card.number, record.id())
 }
 
@@ -117,7 +121,11 @@ pub(super) fn reply(marker: Marker, to: &Actor, text: &str) -> Draft {
 
 pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
     let outcome = marker.outcome.unwrap_or(Outcome::Error);
-    let (sign, says) = ending(outcome);
+    let (sign, says) = match (outcome, marker.seat.is_empty()) {
+        (Outcome::Pass, false) => ("✅", "approves"),
+        (Outcome::Fail, false) => ("❌", "requests changes"),
+        _ => ending(outcome),
+    };
     let mut details = worker(card, &marker);
     let took = marker
         .ended

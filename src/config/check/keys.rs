@@ -29,7 +29,7 @@ pub(super) struct Reach {
 impl Reach {
     pub fn of(variants: &[Step]) -> Self {
         let mut reach = Self::default();
-        for step in variants {
+        for step in variants.iter().flat_map(|step| [vec![step.clone()], step.seats()].concat()) {
             let worker = step.worker();
             reach |= Self {
                 agent: matches!(worker, Some(Worker::Agent(..))),
@@ -152,6 +152,7 @@ fn keys_of(work: &Work) -> Vec<&'static str> {
         model, instructions, reads, tag, pr, may, notify, remind,
         runs_on: "runs-on", env, secrets, job, directory, lock, verify, branch, timeout,
         setup, mcp, skills, isolate, silence,
+        panel, name, vote, first, rerun, fail_at: "fail-at",
         retries, max_runs: "max-runs", pass, fail, blocked, choices, on_push: "on-push"
     };
     keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()

@@ -68,7 +68,11 @@ pub(super) fn problems(factory: &Factory) -> Vec<Problem> {
         return check.found;
     }
     let given = works(factory).filter_map(|work| Some(work.tag.as_ref()?.value.clone()));
-    let of_steps = factory.stations().flat_map(Station::steps).map(|step| step.tag());
+    let of_steps = factory
+        .stations()
+        .flat_map(Station::steps)
+        .flat_map(|step| step.forms())
+        .map(|step| step.tag());
     check.tags = given.chain(of_steps).chain(OWN_TAGS.map(String::from)).collect();
     let choices = works(factory).flat_map(|work| work.choices.iter().flatten());
     check.choices = choices.map(|(name, _)| name.as_str()).collect();
@@ -88,6 +92,7 @@ fn works(factory: &Factory) -> impl Iterator<Item = &Located<Work>> {
     let outer = factory.lines.values().flat_map(|line| line.defaults.iter().chain(&*line.stations));
     outer
         .flat_map(|work| [work].into_iter().chain(work.steps.iter().flatten()))
+        .flat_map(|work| [work].into_iter().chain(work.panel.iter().flatten()))
         .flat_map(|work| [work].into_iter().chain(work.overrides.iter().flatten()))
 }
 
