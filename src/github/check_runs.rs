@@ -121,14 +121,18 @@ impl Repo {
         Ok(Proposed { file, instructions: files.map(|entry| entry.path).collect() })
     }
 
-    /// Whether the App with this slug has put its check run on the commit. Any App can use the name.
-    pub async fn has_factory_check(&self, commit: &str, app: &str) -> Result<bool> {
-        let (name, mut found) = (escaped(FACTORY_CHECK), false);
-        let path = self.path(format!("commits/{commit}/check-runs?check_name={name}&filter=all"));
+    pub async fn has_factory_check(&self, commit: &str) -> Result<bool> {
+        Ok(self.own_check_run(commit, FACTORY_CHECK).await?.is_some())
+    }
+
+    /// The App's latest check run of this name on a commit. Any App can use the name.
+    pub(super) async fn own_check_run(&self, commit: &str, name: &str) -> Result<Option<Value>> {
+        let (slug, mut found) = (self.bot.login.trim_end_matches("[bot]"), None);
+        let path = self.path(format!("commits/{commit}/check-runs?check_name={}", escaped(name)));
         let read = self.client.pages(&path, |page: Value| {
             let mut runs = page["check_runs"].as_array().into_iter().flatten();
-            found = runs.any(|run| run["app"]["slug"] == app);
-            !found
+            found = runs.find(|run| run["app"]["slug"] == slug).cloned();
+            found.is_none()
         });
         read.await?;
         Ok(found)

@@ -106,7 +106,9 @@ impl Pass<'_> {
             }
             Need::Relations => self.card.facts.relations = Some(repo.relations(self.id).await?),
             Need::Places(seat) => {
-                let taken = repo.places(&seat).await?;
+                let tip = self.card.facts.branches.get(&self.card.branch());
+                let head = tip.and_then(Option::as_ref).map(|tip| tip.commit.as_str());
+                let taken = repo.places(&seat, head).await?;
                 self.card.facts.places.insert(seat, taken);
             }
             Need::Checks(commit) => {

@@ -72,7 +72,7 @@ impl App {
         let (repo, commit, settle) = (&site.repo, &pull.head.sha, self.settings.settle);
         let asked_at = self.clock.now();
         if !repo.changes_factory(pull.number).await?
-            || repo.has_factory_check(commit, &self.slug).await?
+            || repo.has_factory_check(commit).await?
         {
             return Ok(None);
         }

@@ -146,14 +146,17 @@ fn reviews(world: &mut World, call: &Call) -> Answer {
 fn review(world: &mut World, call: &Call) -> Answer {
     #[derive(Deserialize)]
     struct Body {
+        commit_id: Option<String>,
         event: ReviewState,
         #[serde(default)]
         body: String,
         #[serde(default)]
         comments: Vec<LineComment>,
     }
-    let (pull, Body { event, body, comments }) = (named(world, call)?.0.id, call.body()?);
-    let id = world.add_review(call.caller, pull, event, &body, comments)?;
+    let ((issue, pull), Body { commit_id, event, body, comments }) =
+        (named(world, call)?, call.body()?);
+    let reviewed = (issue.id, commit_id.as_deref().map_or(Ok(pull.head_sha), sha)?);
+    let id = world.review_commit(call.caller, reviewed, event, &body, comments)?;
     updated(pulls::review(world, &world.reviews[&id]))
 }
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{check_length, check_present};
 use super::{
-    AccountId, Caller, Error, Event, IssueId, Level, MOST_BODY_CHARACTERS, Result, ReviewCommentId,
-    ReviewId, Scope, State, World, find, find_mut,
+    AccountId, Caller, Error, Event, FileDiff, IssueId, Level, MOST_BODY_CHARACTERS, Result,
+    ReviewCommentId, ReviewId, Scope, State, World, find, find_mut,
 };
 
 #[derive(Clone, Debug)]
@@ -43,6 +43,17 @@ pub struct LineComment {
     pub body: String,
 }
 
+impl LineComment {
+    fn check(&self, files: &[FileDiff]) -> Result<()> {
+        check_present("PullRequestReviewComment", "body", &self.body)?;
+        check_length("PullRequestReviewComment", "body", &self.body, MOST_BODY_CHARACTERS)?;
+        let file = files.iter().find(|file| file.path == self.path);
+        let file = file.ok_or_else(|| Error::invalid("Path could not be resolved"))?;
+        let position = self.line.and_then(|line| file.position(line));
+        position.map(drop).ok_or_else(|| Error::invalid("Line could not be resolved"))
+    }
+}
+
 impl State {
     /// Oldest first.
     pub fn reviews_of(&self, pull: IssueId) -> impl DoubleEndedIterator<Item = &Review> {
@@ -64,9 +75,25 @@ impl World {
         body: &str,
         comments: Vec<LineComment>,
     ) -> Result<ReviewId> {
+        let head = self.pull(caller, pull)?.1.head_sha;
+        self.review_commit(caller, (pull, head), state, body, comments)
+    }
+
+    /// Reviews one of the pull request's commits. Each comment needs a line of the diff up to that commit.
+    pub fn review_commit(
+        &mut self,
+        caller: Caller,
+        (pull, commit): (IssueId, Oid),
+        state: ReviewState,
+        body: &str,
+        comments: Vec<LineComment>,
+    ) -> Result<ReviewId> {
         let (issue, found) = self.pull(caller, pull)?;
         self.allow_taking_part(caller, issue.repo, Scope::PullRequests)?;
-        let (author, commit) = (caller.account(), found.head_sha);
+        let (author, repo) = (caller.account(), &self.repos[&issue.repo]);
+        if !repo.contains(found.head_sha, commit) {
+            return Err(Error::invalid("The commitOID is not part of the pull request"));
+        }
         if state == ReviewState::Dismissed {
             return Err(Error::invalid("A review cannot be submitted as dismissed"));
         }
@@ -79,9 +106,9 @@ impl World {
             check_present("PullRequestReview", "body", body)?;
         }
         check_length("PullRequestReview", "body", body, MOST_BODY_CHARACTERS)?;
-        let files = self.pull_diff(caller, pull)?;
-        if comments.iter().any(|comment| files.iter().all(|file| file.path != comment.path)) {
-            return Err(Error::invalid("Path could not be resolved"));
+        if !comments.is_empty() {
+            let files = repo.diff(Some(found.base_sha), commit)?;
+            comments.iter().try_for_each(|comment| comment.check(&files))?;
         }
         let id = self.new_id();
         let comments = comments.into_iter().map(|comment| (self.new_id(), comment)).collect();
