@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::order::Merging;
 use super::result::{Fault, Usage};
+use super::scan::Scanned;
 use super::snapshot::CommentId;
 use crate::config::{Severity, Vote};
 
@@ -90,6 +91,9 @@ pub struct Marker {
     /// The name of the check run that shows the verdict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub check: Option<String>,
+    /// What a script left as SARIF.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scan: Option<Scanned>,
     /// The command that a reply put into effect.
     #[serde(default, skip_serializing_if = "is_default")]
     pub granted: Option<Granted>,

@@ -10,6 +10,7 @@ mod marker;
 mod order;
 mod record;
 mod result;
+mod scan;
 mod snapshot;
 mod spend;
 
@@ -27,6 +28,7 @@ pub use record::{Draft, Record, text_of, whole_text};
 pub use result::{
     Attachment, Change, Checked, Content, Fault, InvalidResult, Mode, Reported, RunResult, Usage,
 };
+pub use scan::{CitedScan, Scan, Scanned};
 pub use snapshot::*;
 pub use spend::Spend;
 

@@ -8,6 +8,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::scan::CitedScan;
 use super::snapshot::CommentId;
 use crate::config::{Cli, CommitScope, McpServer, Prices, Severity, Verification};
 
@@ -97,6 +98,9 @@ pub struct Order {
     /// The commit of that verdict, if it is not `head`.
     #[serde(default)]
     pub since: Option<String>,
+    /// The scans among the records that the brief carries.
+    #[serde(default)]
+    pub scans: Vec<CitedScan>,
 }
 
 impl Order {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, wording};
+use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, scans, wording};
 use crate::card::{
     Checked, Fault, Kind, Marker, Missing, Outcome, Record, Refused, Reported, Route, Run, Stage,
     clean_line, fenced,
@@ -34,7 +34,7 @@ impl<'a> Rules<'a> {
             Ok(result) => result,
             Err(missing) => return self.without_result(record, step, run, conclusion, missing),
         };
-        let judged = self.judged(record, step, result)?;
+        let judged = scans::reported(self.judged(record, step, result)?, step, result);
         let mut applied = self.commit(record, step, result)?;
         let stored = self.store(record, step, result)?.unwrap_or_else(|refused| {
             applied.failure.get_or_insert(refused);
@@ -73,7 +73,10 @@ impl<'a> Rules<'a> {
             Some(_) => None,
         };
         // A run that ends in an error has struck nothing and found nothing that counts.
-        let marker = if failure.is_some() { record.marker.clone() } else { judged.marker };
+        let mut marker = if failure.is_some() { record.marker.clone() } else { judged.marker };
+        if let Some(scan) = &mut marker.scan {
+            scan.stored = stored.cloned();
+        }
         let marker = Marker {
             commit: applied.commit,
             usage: result.usage.clone(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pulldown_cmark::{Event, LinkType, Parser, Tag};
 
-use super::{Decision, Or, Rules, Write};
+use super::{Decision, Or, Rules, Write, scans};
 use crate::card::{Attachment, Checked, Draft, Record, Refused, Stage};
 use crate::config::Step;
 
@@ -19,7 +19,7 @@ impl<'a> Rules<'a> {
     ) -> Or<Result<Option<&'a String>, Refused>> {
         if result.attachments.is_empty() {
             Ok(Ok(None))
-        } else if !step.may_attach() {
+        } else if !step.may_attach() && !scans::owns_attachments(step, result) {
             let message = "The result has attachments, and this station lacks `may.attach`.".into();
             Ok(Err(Refused { message, fault: None }))
         } else if let Some(commit) = self.card.facts.attachments.get(&record.id()) {

@@ -30,6 +30,7 @@ mod refute;
 mod route;
 mod run;
 mod said;
+mod scans;
 mod seats;
 mod start;
 mod station;

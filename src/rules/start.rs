@@ -63,6 +63,7 @@ impl<'a> Rules<'a> {
             self.comments_of(record).iter().map(|part| Cited::new(part.id, &part.body)).collect()
         };
         let (cause, reads) = self.reading(position, step);
+        let scans = self.scans(cause.iter().chain(&reads).map(|record| &record.marker));
         let earlier = self.earlier_findings(step);
         let since = earlier.first().and_then(|last| last.head.clone());
         let order = Order {
@@ -109,6 +110,7 @@ impl<'a> Rules<'a> {
             seat: Some(marker.seat.clone()).filter(|seat| !seat.is_empty()),
             fail_at: step.fail_at(),
             refute: step.may_refute(),
+            scans,
             earlier: earlier.into_iter().map(cite).collect(),
             since: since.filter(|since| *since != head.commit),
         };

@@ -41,7 +41,6 @@ pub fn offer(job: &Job, order: &mut Order, secrets: &Secrets) -> Result<()> {
 
 /// Adds the folder's files to a result that is otherwise complete, once the worker has ended.
 pub fn collect(job: &Job, order: &Order, secrets: &Secrets, result: &mut RunResult) {
-    result.attachments.clear();
     if !order.attach {
         return;
     }

@@ -23,10 +23,7 @@ pub fn check_out(workspace: &Path, order: &Order) -> Result<()> {
         ensure!(from == head || from == commit, "the order's `merge.from` is neither parent");
         wanted.push(commit.clone());
     }
-    for id in &wanted {
-        let is_id = id.len() == 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        ensure!(is_id, "`{id}` in the order is not a commit's id");
-    }
+    wanted.iter().try_for_each(|id| require_id(id))?;
     let commits = wanted.join(", ");
     // Without git on its PATH, actions/checkout leaves only the files.
     let default = if workspace.join(".git").exists() {
@@ -70,6 +67,19 @@ pub fn check_out(workspace: &Path, order: &Order) -> Result<()> {
     merge.as_ref().map_or(Ok(()), |merge| start_merge(workspace, &merge.commit))?;
     trusted::restore_configuration(workspace, default.trim(), order)
         .context("cannot take the agents' configuration from the default branch")
+}
+
+/// Fetches a commit, without its history, unless the workspace has it.
+pub fn obtain(workspace: &Path, commit: &str) -> Result<()> {
+    require_id(commit)?;
+    let found = git::attempt(git::plain(workspace).args(["cat-file", "-e", commit]), b"")?;
+    if found.status.success() { Ok(()) } else { fetch(workspace, "--depth=1", &[commit.into()]) }
+}
+
+fn require_id(id: &str) -> Result<()> {
+    let is_id = id.len() == 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    ensure!(is_id, "`{id}` in the order is not a commit's id");
+    Ok(())
 }
 
 fn start_merge(workspace: &Path, commit: &str) -> Result<()> {

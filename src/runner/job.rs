@@ -136,6 +136,8 @@ impl Job {
                 outcome: Reported::Error,
                 files: Vec::new(),
                 tree: None,
+                findings: Vec::new(),
+                refuted: Vec::new(),
                 ..result
             };
             result = kept.check()?.into_inner();

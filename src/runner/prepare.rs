@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::brief::{self, Brief};
 use super::failure::Failure;
 use super::job::Job;
-use super::{checkout, trusted};
+use super::{checkout, scan, trusted};
 
 /// Leaves a brief, or else an error result.
 pub async fn prepare(job: &Job) -> Result<()> {
@@ -31,7 +31,14 @@ async fn make_ready(job: &Job) -> Result<(), Failure> {
     let conflicts = order.merge.as_ref().map(|_| checkout::conflicts(&workspace)).transpose()?;
     let conflicts = conflicts
         .map(|paths| paths.iter().map(|path| String::from_utf8_lossy(path).into()).collect());
-    let brief = Brief { order: &order, instructions: &instructions, conflicts }.write(card)?;
+    scan::note_changes(job, &workspace, &order)?;
+    let brief = Brief {
+        order: &order,
+        instructions: &instructions,
+        conflicts,
+        workspace: Some(&workspace),
+    };
+    let brief = brief.write(card, &job.card_files())?;
     brief.save_files(&job.card_files())?;
     Ok(fs::write(job.brief(), brief.text).context("cannot write the brief")?)
 }

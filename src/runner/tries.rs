@@ -18,7 +18,7 @@ use super::launcher::{Launcher, Program};
 use super::log::{self, Log};
 use super::process::Ended;
 use super::transcript::Transcript;
-use super::{brief, ledger, skills, verdict, verify};
+use super::{brief, ledger, scan, skills, verdict, verify};
 use crate::card::{Order, OrderedWorker, Reported, RunResult, Spend, Usage};
 
 const SPENT: &str = "No further try starts, because the budget is spent.";
@@ -40,6 +40,7 @@ pub struct Tries<'a> {
     pub usages: Vec<Option<Usage>>,
     /// In the latest try.
     pub claimed_pass: bool,
+    pub scan: Option<scan::Finished>,
     may_ask_again: bool,
 }
 
@@ -63,6 +64,7 @@ impl<'a> Tries<'a> {
             transcript: Transcript::default(),
             usages: Vec::new(),
             claimed_pass: false,
+            scan: None,
             may_ask_again: is_agent,
         }
     }
@@ -141,7 +143,9 @@ impl<'a> Tries<'a> {
             }
         }
         let result = ended.and_then(|(status, said)| match said? {
-            result if result.outcome == Reported::Pass && !status.success() => {
+            result
+                if result.outcome == Reported::Pass && !status.success() && self.scan.is_none() =>
+            {
                 let why = format!("The worker reported a pass, but then ended with {status}.");
                 Err(Failure::new(None, format!("{why}\n\n{}", result.report)))
             }
@@ -170,6 +174,10 @@ impl<'a> Tries<'a> {
             Ok(Some(result)) => (result.report.clone(), result.usage.clone()),
             _ => Default::default(),
         };
+        let (folders, code) =
+            ((self.workspace, self.launcher.directory.as_path()), status.as_ref().ok().copied());
+        self.scan = scan::read(self.job, self.order, folders, self.launcher.secrets, code);
+        let own_outcome = written.as_ref().ok().and_then(|it| Some(it.as_ref()?.outcome));
         let conclude = |status| adapter.conclude(Ending { status, written, tail: self.log.tail() });
         let mut ended = match status {
             Ok(status) => {
@@ -189,6 +197,9 @@ impl<'a> Tries<'a> {
                 Err(failure)
             }
         };
+        if let (Some(scan), Ok((_, Ok(result)))) = (&self.scan, &mut ended) {
+            result.outcome = scan.outcome(own_outcome);
+        }
         if let Err(failure) | Ok((_, Err(failure))) = &mut ended {
             keep(&mut failure.why, REPORTED, &report);
         }
@@ -258,6 +269,9 @@ impl<'a> Tries<'a> {
         program.set("BELTLINE_BRIEF", &input);
         program.set("BELTLINE_SCHEMA", &schema);
         program.set("BELTLINE_RESULT", &outbox);
+        if let Some(file) = scan::file(self.job, order) {
+            program.set(scan::VARIABLE, &file);
+        }
         Ok(Ready { program, outbox, ledger: invocation.ledger })
     }
 

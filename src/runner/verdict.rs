@@ -1,4 +1,4 @@
-//! Reads what a worker says of its own run. It may give an outcome, a report, a choice and its usage;
+//! Reads what a worker says of its own run. It may give an outcome, a report, a choice, findings and its usage;
 //! the rest of a result is the runner's to say.
 
 use std::fs;
@@ -9,6 +9,7 @@ use anyhow::{Context, anyhow, bail};
 use serde_json::{Value, json};
 
 use super::failure::Failure;
+use super::form::FAIL_NEEDS_A_FINDING;
 use crate::card::{Reported, RunResult, fenced};
 
 /// Whether the runner would take the result in `file`, from a station whose form is in `schema`.
@@ -44,7 +45,10 @@ pub fn permitted(result: RunResult, schema: &Value) -> Result<RunResult, Failure
             names.map(|_| format!("`{name}` must be one of {}", field["enum"]))
         }
     });
-    match problem {
+    let is_bare_fail = result.outcome == Reported::Fail
+        && result.findings.is_empty()
+        && schema["properties"]["findings"]["description"] == FAIL_NEEDS_A_FINDING;
+    match problem.or_else(|| is_bare_fail.then(|| FAIL_NEEDS_A_FINDING.into())) {
         Some(why) => Err(with_report(&why, &result)),
         None => Ok(result),
     }
@@ -59,7 +63,13 @@ pub fn from_file(path: &Path) -> Result<Option<RunResult>, Failure> {
 
 pub fn from_json(json: Value) -> Result<RunResult, Failure> {
     let Value::Object(mut fields) = json else { return Err(invalid("it is not a JSON object")) };
-    fields.retain(|name, _| !matches!(name.as_str(), "files" | "tree" | "fault" | "attachments"));
+    fields.retain(|name, _| {
+        !matches!(name.as_str(), "files" | "tree" | "fault" | "attachments" | "scan")
+    });
+    // In a strict schema, null stands for a field that is left out.
+    fields.retain(|_, value| !value.is_null());
+    let findings = fields.get_mut("findings").and_then(Value::as_array_mut).into_iter().flatten();
+    findings.filter_map(Value::as_object_mut).for_each(|it| it.retain(|_, value| !value.is_null()));
     let result = RunResult::parse(Value::Object(fields).to_string().as_bytes())
         .map_err(invalid)?
         .into_inner();
@@ -77,5 +87,10 @@ fn invalid(why: impl ToString) -> Failure {
 fn with_report(why: &str, result: &RunResult) -> Failure {
     let report = (!result.report.is_empty())
         .then(|| format!("\n\nIts report:\n\n{}", fenced(&result.report)));
-    Failure::new(None, invalid(why).why + &report.unwrap_or_default())
+    let findings = (!result.findings.is_empty())
+        .then(|| format!("\n\nIts findings:\n\n{}", fenced(&json!(result.findings).to_string())));
+    Failure::new(
+        None,
+        invalid(why).why + &report.unwrap_or_default() + &findings.unwrap_or_default(),
+    )
 }

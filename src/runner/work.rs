@@ -55,11 +55,20 @@ pub async fn work(job: &Job) -> Result<()> {
         result.report += &format!("\n\n{SLOW_START}");
     }
     attach::collect(job, &order, &secrets, &mut result);
-    result.report = secrets.blank(&result.report);
-    if let Some(model) = result.usage.as_mut().and_then(|usage| usage.model.as_mut()) {
-        *model = secrets.blank(model);
-    }
+    blank(&mut result, &secrets);
     job.hand_in_work(result, Some(started.elapsed()), &transcript)
+}
+
+/// Blanks the secrets in all that a worker wrote in its own words.
+fn blank(result: &mut RunResult, secrets: &Secrets) {
+    let findings = result.findings.iter_mut().flat_map(|it| {
+        [&mut it.problem, &mut it.fix].into_iter().chain(&mut it.file).chain(&mut it.id)
+    });
+    let refuted = result.refuted.iter_mut().flat_map(|it| [&mut it.id, &mut it.reason]);
+    let model = result.usage.as_mut().and_then(|usage| usage.model.as_mut());
+    for text in findings.chain(refuted).chain(model).chain([&mut result.report]) {
+        *text = secrets.blank(text);
+    }
 }
 
 /// With the transcript, which is empty if none is to be kept.
@@ -92,6 +101,9 @@ async fn result_of(
 
     let mut tries = Tries::new(job, &workspace, launcher);
     let mut result = tries.verified().await.unwrap_or_else(RunResult::from);
+    if let Some(scan) = tries.scan.take() {
+        scan.add_to(&mut result);
+    }
     let priced = tries.usages.iter().flatten().filter(|usage| usage.usd.is_some()).count();
     if (1..tries.usages.len()).contains(&priced) {
         result.report += "\n\nThe cost leaves out a try whose cost is not known.";

@@ -25,7 +25,11 @@ pub struct Quoted {
 /// `folder` is where the worker will find the files.
 pub async fn quote(order: &Order, reader: &IssueReader, folder: &Path) -> Result<Quoted, Failure> {
     let reader = reader.with_html();
-    let cites = !(order.comments.is_empty() && order.cause.is_empty() && order.reads.is_empty());
+    let cites = [&order.comments, &order.cause]
+        .into_iter()
+        .chain(&order.reads)
+        .chain(&order.earlier)
+        .any(|cited| !cited.is_empty());
     let all = async { if cites { reader.comments(None).await } else { Ok(Vec::new()) } };
     let (issue, all) = tokio::try_join!(reader.text(), all).context("cannot read the card")?;
     let body = issue.body.unwrap_or_default();
@@ -34,7 +38,14 @@ pub async fn quote(order: &Order, reader: &IssueReader, folder: &Path) -> Result
     }
     let newest_first = Vec::from_iter(find(&order.comments, &all)?.into_iter().rev());
     let mut records = vec![("Why the card is here", &order.cause, find(&order.cause, &all)?)];
-    for read in order.reads.iter().filter(|read| read.first() != order.cause.first()) {
+    for (number, earlier) in order.earlier.iter().enumerate() {
+        let heading = if number == 0 { "Your last verdict" } else { "Struck since" };
+        records.push((heading, earlier, find(earlier, &all)?));
+    }
+    let is_new = |read: &&Vec<Cited>| {
+        order.earlier.iter().chain([&order.cause]).all(|it| it.first() != read.first())
+    };
+    for read in order.reads.iter().filter(is_new) {
         records.push(("Earlier work", read, find(read, &all)?));
     }
 

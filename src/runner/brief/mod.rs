@@ -3,6 +3,8 @@
 
 mod card;
 mod images;
+mod review;
+mod scans;
 
 use std::fs;
 use std::path::Path;
@@ -31,7 +33,7 @@ pub struct Briefing {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-/// The brief that a job would write for `order`, but for a merge's conflicts, which take a checkout.
+/// The brief that a job would write for `order`, but for what takes a checkout: conflicts, diffs and scans.
 /// `instructions` are the texts of the order's; `folder` is where the brief says that its files are.
 pub async fn brief(
     order: &Order,
@@ -40,7 +42,7 @@ pub async fn brief(
     folder: &Path,
 ) -> Result<Briefing> {
     let card = quote(order, reader, folder).await.map_err(|failure| anyhow!(failure.why))?;
-    Brief { order, instructions, conflicts: None }.write(card)
+    Brief { order, instructions, conflicts: None, workspace: None }.write(card, folder)
 }
 
 impl Briefing {
@@ -58,10 +60,13 @@ pub struct Brief<'a> {
     pub instructions: &'a [String],
     /// The files that the order's merge left in conflict, if it was tried.
     pub conflicts: Option<Vec<String>>,
+    /// The checkout, in a job.
+    pub workspace: Option<&'a Path>,
 }
 
 impl Brief<'_> {
-    pub fn write(&self, card: Quoted) -> Result<Briefing> {
+    /// What comes from the checkout goes straight into `folder`.
+    pub fn write(&self, card: Quoted, folder: &Path) -> Result<Briefing> {
         let Order { issue, station, base, .. } = self.order;
         let instructions =
             self.instructions.iter().map(|text| text.trim()).collect::<Vec<_>>().join("\n\n");
@@ -82,6 +87,8 @@ impl Brief<'_> {
             CARD.into(),
             card.text,
         ];
+        parts.extend(review::section(self.order, self.workspace, folder)?);
+        parts.extend(scans::section(self.order, self.workspace, folder)?);
         parts.extend(self.merge());
         parts.extend(["## What you may change".into(), self.scope()]);
         parts.extend(self.verification());
