@@ -52,7 +52,13 @@ impl<'a> Rules<'a> {
         for step in steps.iter().skip(first).filter(|_| !is_skipped) {
             let step = self.with_overrides(step)?;
             let waiting = waiting.filter(|waiting| waiting.step == step.index);
-            if waiting.is_none() && self.is_skipped(&step, None)? {
+            // Its own error would change what an `if` reads, and a step that errs must not be skipped for it.
+            let is_tried_again = step.is_enabled()
+                && last.is_some_and(|last| {
+                    (last.kind, last.step, &last.route)
+                        == (Kind::Job, step.index, &Some(Route::Retry))
+                });
+            if waiting.is_none() && !is_tried_again && self.is_skipped(&step, None)? {
                 continue;
             }
             self.take_station_lock(position, &step)?;
