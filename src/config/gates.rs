@@ -82,11 +82,15 @@ fn is_for_repairs(stations: &[Station], at: usize) -> bool {
 impl Gate<'_> {
     /// Whether the step gives a verdict that a merge may not go against.
     fn judges(&self) -> bool {
-        let goes_on_anyway = self
-            .step
-            .on_fail()
-            .is_some_and(|route| route.targets().all(|target| *target == Target::Next));
-        !goes_on_anyway
+        let goes_on_anyway = |step: &Step| {
+            step.on_fail()
+                .is_some_and(|route| route.targets().all(|target| *target == Target::Next))
+        };
+        // A review that hands its fails to a refuter is still needed.
+        let mut later = self.step.station.steps().into_iter().skip(self.step.index + 1);
+        let is_refuted = self.step.has_findings()
+            && later.any(|step| step.may_refute() && !goes_on_anyway(&step));
+        (is_refuted || !goes_on_anyway(&self.step))
             && match self.step.worker() {
                 Some(Worker::Wait(condition)) => condition.parts().iter().any(|part| {
                     part.ci.is_some() || part.reviews.is_some() || part.approved_by.is_some()

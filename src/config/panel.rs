@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::step::{Step, slug};
+use super::step::{Step, Worker, slug};
 use super::values::Globs;
 
 /// How much a finding matters, least first.
@@ -94,6 +94,13 @@ impl<'a> Step<'a> {
     pub fn fail_at(&self) -> Option<Severity> {
         let given = self.setting(|work| &work.fail_at).copied();
         given.or(self.seat.map(|_| Severity::Major)).filter(|_| !self.may_refute())
+    }
+
+    /// Whether the step's outcome comes from findings of its own, or of its seats.
+    pub(super) fn has_findings(&self) -> bool {
+        self.worker().is_some_and(|worker| {
+            matches!(worker, Worker::Panel) || worker.is_job() && self.fail_at().is_some()
+        })
     }
 
     pub fn may_refute(&self) -> bool {

@@ -16,6 +16,7 @@ impl<'a> Rules<'a> {
             let verdict = self.records.iter().rfind(|record| {
                 is_of(record, &step) && record.has_verdict() && record.tag != SKIPPED
             });
+            let verdict = verdict.map(|verdict| self.as_refuted(verdict));
             let is_elsewhere = step.station.line_name != merging.step.station.line_name
                 && !self.records.iter().any(|record| record.line == step.station.line_name);
             if is_elsewhere

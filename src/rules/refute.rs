@@ -2,7 +2,7 @@
 
 use super::findings::{Judged, by_tag};
 use super::{Rules, verdicts, wording};
-use crate::card::{FindingId, Outcome, Record, Refuted, Reported, State};
+use crate::card::{CommentId, FindingId, Kind, Outcome, Record, Refuted, Reported, State};
 
 impl<'a> Rules<'a> {
     /// The newest record of a step whose outcome came from findings.
@@ -12,6 +12,22 @@ impl<'a> Rules<'a> {
                 record.state == State::Closed && record.outcome != Some(Outcome::Withdrawn);
             record.is_step() && record.fail_at.is_some() && is_over
         })
+    }
+
+    /// The last word on a verdict: that of the newest refuter who read it, else its own.
+    pub(super) fn as_refuted<'r>(&'r self, verdict: &'r Record<'a>) -> &'r Record<'a> {
+        let sources = sources(verdict);
+        let refutes = |it: &&Record| {
+            it.id() > verdict.id()
+                && it.kind == Kind::Job
+                && it.has_verdict()
+                && it.rests_on == sources
+        };
+        self.records
+            .iter()
+            .rfind(refutes)
+            .filter(|_| verdict.edited_by.is_none())
+            .unwrap_or(verdict)
     }
 
     pub(super) fn refute(&self, said: Judged, refuted: &[Refuted]) -> Judged {
@@ -25,8 +41,7 @@ impl<'a> Rules<'a> {
         };
         let mut marker = said.marker.clone();
         (marker.fail_at, marker.check) = (review.fail_at, review.check.clone());
-        marker.rests_on =
-            if review.rests_on.is_empty() { vec![review.id()] } else { review.rests_on.clone() };
+        marker.rests_on = sources(review);
         let Some(mut kept) = self.kept(&marker) else {
             return said.error(
                 "A record that the review rests on was edited or deleted. Run the review again.",
@@ -74,4 +89,9 @@ impl<'a> Rules<'a> {
             findings: Vec::new(),
         }
     }
+}
+
+/// The records that hold a verdict's findings.
+fn sources(verdict: &Record) -> Vec<CommentId> {
+    if verdict.rests_on.is_empty() { vec![verdict.id()] } else { verdict.rests_on.clone() }
 }
