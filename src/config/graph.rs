@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::exits::{Cause, To};
 use super::factory::{Factory, Station};
+use super::panel::Vote;
 use super::step::{Step, Worker};
 
 type Ids<'a> = BTreeMap<(&'a str, &'a str), String>;
@@ -53,11 +54,25 @@ impl Factory {
 
 fn shape(station: Station) -> String {
     let mut rows = vec![station.column().to_owned()];
-    rows.extend(station.steps().iter().filter_map(Step::worker).map(summary));
+    for step in station.steps() {
+        rows.extend(step.worker().map(summary));
+        rows.extend(step.seats().iter().filter_map(seat));
+    }
     rows.extend(station.closes().map(|_| "closes".to_owned()));
     rows.extend((!station.is_enabled()).then(|| "disabled".to_owned()));
     let label = rows.iter().map(|row| text(row)).collect::<Vec<_>>().join("<br>");
     if station.steps().is_empty() { format!("([\"{label}\"])") } else { format!("[\"{label}\"]") }
+}
+
+fn seat(seat: &Step) -> Option<String> {
+    let vote = match seat.vote() {
+        Vote::Full => "",
+        Vote::Veto => ", veto",
+        Vote::None => ", no vote",
+    };
+    let when = seat.condition().map(|it| format!(", if {}", it.keys().join(" and ")));
+    let worker = summary(seat.worker()?);
+    Some(format!("seat {}, {worker}{vote}{}", seat.seat_name(), when.unwrap_or_default()))
 }
 
 fn summary(worker: Worker) -> String {

@@ -140,6 +140,12 @@ pub struct May {
     pub refute: Option<bool>,
 }
 
+impl May {
+    pub(super) fn commits(&self) -> bool {
+        !matches!(self.commit, None | Some(Form::Short(false)))
+    }
+}
+
 /// The files that a worker may change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -13,6 +13,7 @@ pub(super) enum Place {
     /// A station with no worker.
     Holding,
     Step,
+    Seat,
 }
 
 /// What the steps that inherit from a place can be, under any of their overrides.
@@ -21,6 +22,11 @@ pub(super) struct Reach {
     pub agent: bool,
     pub script: bool,
     pub workflow: bool,
+    pub panel: bool,
+    /// A job that is no seat.
+    pub lone_job: bool,
+    /// A job that is no refuter.
+    pub finder: bool,
     pub notifies: bool,
     /// A step has no worker, which is reported by itself.
     pub is_unknown: bool,
@@ -35,6 +41,9 @@ impl Reach {
                 agent: matches!(worker, Some(Worker::Agent(..))),
                 script: matches!(worker, Some(Worker::Script(_))),
                 workflow: matches!(worker, Some(Worker::Workflow(_))),
+                panel: matches!(worker, Some(Worker::Panel)),
+                lone_job: worker.is_some_and(Worker::is_job) && step.seat.is_none(),
+                finder: worker.is_some_and(Worker::is_job) && !step.may_refute(),
                 notifies: !step.notify().is_empty(),
                 is_unknown: worker.is_none(),
             };
@@ -47,6 +56,11 @@ impl Reach {
         let job = self.agent || self.script;
         let (has, needed) = match key {
             "model" | "mcp" | "skills" => (self.agent, "`agent`"),
+            "rerun" => (self.panel, "`panel`"),
+            "fail-at" => (self.finder, "a job that reports findings"),
+            "choices" | "branch" if self.panel && !self.workflow => {
+                (self.lone_job, "a job outside the panel")
+            }
             "expect" => (self.script, "`run`"),
             "instructions" | "reads" | "may" | "runs-on" | "env" | "secrets" | "job"
             | "directory" | "setup" | "isolate" | "silence" | "verify" | "choices" => {
@@ -65,12 +79,21 @@ impl BitOrAssign for Reach {
         self.agent |= other.agent;
         self.script |= other.script;
         self.workflow |= other.workflow;
+        self.panel |= other.panel;
+        self.lone_job |= other.lone_job;
+        self.finder |= other.finder;
         self.notifies |= other.notifies;
         self.is_unknown |= other.is_unknown;
     }
 }
 
 const STATION_ONLY: [&str; 4] = ["column", "description", "closes", "steps"];
+const SEAT_ONLY: [&str; 3] = ["name", "vote", "first"];
+/// With [`STATION_ONLY`], what a seat leaves to its panel.
+const PANEL_ONLY: [&str; 12] = [
+    "starts", "panel", "rerun", "pr", "branch", "notify", "remind", "pass", "fail", "blocked",
+    "choices", "on-push",
+];
 /// `pass` and `fail` are here because they have a message of their own.
 const WITHOUT_WORKER: [&str; 9] =
     ["column", "description", "closes", "enabled", "starts", "notify", "remind", "pass", "fail"];
@@ -79,6 +102,9 @@ impl Check<'_> {
     pub(super) fn keys(&mut self, work: &Located<Work>, place: Place, reach: Reach) {
         for key in keys_of(work) {
             match (place, key) {
+                _ if let Some((message, help)) = against_seats(key, place) => {
+                    self.add(work, message, help)
+                }
                 (Place::Defaults, _) if STATION_ONLY.contains(&key) => {
                     self.misplaced(work, key, "defaults")
                 }
@@ -112,6 +138,14 @@ impl Check<'_> {
         }
         for key in keys {
             match key {
+                _ if let Some((message, help)) = against_seats(key, place) => {
+                    self.add(work, message, help)
+                }
+                "name" | "first" | "tag" if place == Place::Seat => self.add(
+                    work,
+                    format!("a seat's `{key}` cannot be overridden"),
+                    "move it to the seat",
+                ),
                 _ if STATION_ONLY.contains(&key) => self.misplaced(work, key, "an override"),
                 "starts" | "overrides" => self.misplaced(work, key, "an override"),
                 "enabled" | "expect" if place == Place::Defaults => {
@@ -136,6 +170,25 @@ impl Check<'_> {
             self.add(work, format!("`{key}` does nothing without {needed}"), help);
         }
     }
+}
+
+/// The mistake and its remedy, if a seat's key is elsewhere or another key is on a seat.
+fn against_seats(key: &str, place: Place) -> Option<(String, &'static str)> {
+    let (mistake, help) = match (place, key) {
+        (Place::Seat, "wait" | "merge" | "workflow") => {
+            ("cannot be a seat's worker", "use `agent` or `run`")
+        }
+        (Place::Seat, _) if PANEL_ONLY.contains(&key) || STATION_ONLY.contains(&key) => (
+            "does not belong in a seat",
+            "a seat only reviews; move it to the panel's step or station",
+        ),
+        (Place::Seat, _) => return None,
+        _ if SEAT_ONLY.contains(&key) => {
+            ("belongs in a seat", "move it to an entry of `panel`, or remove it")
+        }
+        _ => return None,
+    };
+    Some((format!("`{key}` {mistake}"), help))
 }
 
 /// The keys that are set. The pattern names every field, so that a new key cannot be left out.

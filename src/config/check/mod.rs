@@ -6,6 +6,7 @@ mod conditions;
 mod cycles;
 mod keys;
 mod names;
+mod panels;
 mod routes;
 
 use std::collections::BTreeSet;
@@ -87,13 +88,19 @@ pub(super) fn problems(factory: &Factory) -> Vec<Problem> {
     if check.found.is_empty() { cycles::problems(factory) } else { check.found }
 }
 
-/// Every station, step, override and line's defaults.
+/// Every station, step, seat, override and line's defaults.
 fn works(factory: &Factory) -> impl Iterator<Item = &Located<Work>> {
     let outer = factory.lines.values().flat_map(|line| line.defaults.iter().chain(&*line.stations));
     outer
         .flat_map(|work| [work].into_iter().chain(work.steps.iter().flatten()))
-        .flat_map(|work| [work].into_iter().chain(work.panel.iter().flatten()))
-        .flat_map(|work| [work].into_iter().chain(work.overrides.iter().flatten()))
+        .flat_map(with_overrides)
+        .flat_map(|work| {
+            [work].into_iter().chain(work.panel.iter().flatten().flat_map(with_overrides))
+        })
+}
+
+fn with_overrides(work: &Located<Work>) -> impl Iterator<Item = &Located<Work>> {
+    [work].into_iter().chain(work.overrides.iter().flatten())
 }
 
 struct Check<'a> {
@@ -137,6 +144,13 @@ impl Check<'_> {
         for work in works(self.factory) {
             if work.overrides.as_ref().is_some_and(|list| list.len() > MAX_OVERRIDES) {
                 self.add(work, "this has more than 20 overrides", "join conditions with `any`");
+            }
+            if work.panel.as_ref().is_some_and(|seats| seats.len() > panels::MAX_SEATS) {
+                self.add(
+                    work,
+                    "the panel has more than 10 seats",
+                    "give one seat several concerns",
+                );
             }
             if work.choices.as_ref().is_some_and(|choices| choices.len() > MAX_BRANCHES) {
                 self.add(work, "this has more than 50 choices", "keep one for each column");
@@ -204,6 +218,7 @@ impl Check<'_> {
             let variants = step.variants();
             let reach = Reach::of(&variants);
             variants.iter().for_each(|variant| self.step(variant));
+            self.panels(&variants);
             if work.steps.is_some() {
                 self.work(station, step.work, Place::Step, reach);
             }
@@ -214,8 +229,17 @@ impl Check<'_> {
     }
 
     fn step(&mut self, step: &Step) {
+        let at = step.seat.unwrap_or(step.work);
         match step.worker() {
-            None if step.applied.is_empty()
+            // A worker that is no job, or an unknown agent, has a message of its own.
+            None if step.seat.is_some()
+                && at.workers().is_empty()
+                && step.worker_layer().is_none() =>
+            {
+                self.add(at, "the seat has no worker", "add `agent` or `run`");
+            }
+            None if step.seat.is_none()
+                && step.applied.is_empty()
                 && step.work.agent.is_none()
                 && step.station.work.agent.is_none() =>
             {
@@ -227,7 +251,7 @@ impl Check<'_> {
                         .contains(&step.job_timeout()) =>
             {
                 let help = "GitHub stops any job after five days";
-                self.add(step.work, "a job's `timeout` is between 1s and 119h", help);
+                self.add(at, "a job's `timeout` is between 1s and 119h", help);
             }
             _ => {}
         }
@@ -271,6 +295,7 @@ impl Check<'_> {
         work.condition.iter().for_each(|condition| self.condition(from, condition));
         work.wait.iter().for_each(|condition| self.wait(from, condition));
         work.reads.iter().flatten().for_each(|tag| self.read_tag(tag));
+        self.permissions(work, place);
         self.routes(from, work, place);
         self.work_names(work);
     }
