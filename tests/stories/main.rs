@@ -10,6 +10,7 @@ mod help;
 mod init;
 mod logs;
 mod operating;
+mod panel;
 mod properties;
 mod runner;
 mod sandbox_checks;
