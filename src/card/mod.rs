@@ -42,4 +42,9 @@ pub fn issue_of(branch: &str) -> Option<u64> {
     branch.strip_prefix(BRANCH_PREFIX)?.parse().ok()
 }
 
+/// The card whose work a pull request holds. An issue is always older than its pull requests.
+pub fn issue_of_pull(number: u64, branch: &str, is_fork: bool) -> Option<u64> {
+    issue_of(branch).filter(|issue| !is_fork && *issue < number)
+}
+
 const BRANCH_PREFIX: &str = "beltline/issue-";

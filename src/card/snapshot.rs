@@ -61,7 +61,10 @@ pub struct Card {
     pub default_branch: String,
     pub title: String,
     pub body: String,
+    /// A merged pull request counts as open, since its line has yet to pass it on.
     pub open: bool,
+    /// Set if the card is a pull request and not an issue.
+    pub own_pull: Option<OwnPull>,
     pub author: Actor,
     /// The last edit of the body.
     pub edited: Option<Act>,
@@ -75,13 +78,37 @@ pub struct Card {
     pub items: Vec<Item>,
     /// All of them, oldest first.
     pub comments: Vec<Comment>,
+    /// The newest comments on an issue's pull requests. Only their commands count: no job reads them.
+    pub pull_comments: Vec<Comment>,
     pub facts: Facts,
+}
+
+/// What only a card that is a pull request has. The rest is its one entry in [`Facts::pulls`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OwnPull {
+    pub branch: String,
+    pub base: String,
+    pub is_merged: bool,
+    pub is_fork: bool,
+    /// The issue whose work it holds, and which is the card in its place.
+    pub issue: Option<u64>,
 }
 
 impl Card {
     /// The branch that holds its work.
     pub fn branch(&self) -> String {
-        super::branch_of(self.number)
+        self.own_pull.as_ref().map_or_else(|| super::branch_of(self.number), |it| it.branch.clone())
+    }
+
+    pub fn noun(&self) -> &'static str {
+        if self.own_pull.is_some() { "pull request" } else { "issue" }
+    }
+
+    /// Every comment that may hold a command for it, oldest first.
+    pub fn conversation(&self) -> Vec<&Comment> {
+        let mut all: Vec<&Comment> = self.comments.iter().chain(&self.pull_comments).collect();
+        all.sort_by_key(|comment| comment.id);
+        all
     }
 
     /// The comments that the App wrote with a marker, oldest first, or the first one that this release cannot read.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::error::{Error, Result};
 use super::installations::Repo;
 use super::wire::{Account, FieldValue, Id, Oid, Page, actor};
-use crate::card::{Actor, Board, Column, Visit, issue_of};
+use crate::card::{Actor, Board, Column, Visit, issue_of_pull};
 use crate::config::ProjectRef;
 
 /// What to look at.
@@ -53,12 +53,22 @@ pub struct Sighting {
 }
 
 pub enum Sighted {
-    Issue { id: String, number: u64, open: bool, repository: String },
-    Draft { title: String, creator: Actor },
+    /// An issue, or a pull request that may be a card. `open` is as [`crate::card::Card::open`] has it.
+    Issue {
+        id: String,
+        number: u64,
+        open: bool,
+        is_pull: bool,
+        repository: String,
+    },
+    Draft {
+        title: String,
+        creator: Actor,
+    },
     Other,
 }
 
-/// An issue that changed, or whose pull request did.
+/// An issue or a pull request that changed. An issue's own pull request stands for the issue.
 pub struct Touched {
     pub id: Option<String>,
     pub number: u64,
@@ -84,9 +94,11 @@ struct Repository {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Changed {
-    id: Option<String>,
-    number: Option<u64>,
+    id: String,
+    number: u64,
     head_ref_name: Option<String>,
+    #[serde(default)]
+    is_cross_repository: bool,
     updated_at: Timestamp,
 }
 
@@ -137,6 +149,15 @@ enum Content {
         state: String,
         repository: Id,
     },
+    #[serde(rename_all = "camelCase")]
+    PullRequest {
+        id: String,
+        number: u64,
+        pull_state: String,
+        head_ref_name: String,
+        is_cross_repository: bool,
+        repository: Id,
+    },
     DraftIssue {
         title: String,
         creator: Option<Account>,
@@ -150,8 +171,28 @@ impl Item {
         let is_new = self.value.as_ref().is_some_and(|value| value.is_first(self.created_at));
         let visit = self.value.and_then(|value| value.visit());
         let content = match self.content {
-            Some(Content::Issue { id, number, state, repository }) => {
-                Sighted::Issue { id, number, open: state == "OPEN", repository: repository.id }
+            Some(Content::Issue { id, number, state, repository }) => Sighted::Issue {
+                id,
+                number,
+                open: state == "OPEN",
+                is_pull: false,
+                repository: repository.id,
+            },
+            Some(Content::PullRequest {
+                id,
+                number,
+                pull_state,
+                head_ref_name,
+                is_cross_repository,
+                repository,
+            }) if issue_of_pull(number, &head_ref_name, is_cross_repository).is_none() => {
+                Sighted::Issue {
+                    id,
+                    number,
+                    open: pull_state != "CLOSED",
+                    is_pull: true,
+                    repository: repository.id,
+                }
             }
             Some(Content::DraftIssue { title, creator }) => {
                 Sighted::Draft { title, creator: actor(creator, app) }
@@ -310,12 +351,14 @@ fn touched(
         if changed.updated_at < since {
             return None;
         }
-        let number = changed.number.or_else(|| issue_of(changed.head_ref_name.as_deref()?));
-        into.extend(number.map(|number| Touched {
-            id: changed.id,
-            number,
+        let issue = changed
+            .head_ref_name
+            .and_then(|branch| issue_of_pull(changed.number, &branch, changed.is_cross_repository));
+        into.push(Touched {
+            id: issue.is_none().then_some(changed.id),
+            number: issue.unwrap_or(changed.number),
             at: changed.updated_at,
-        }));
+        });
     }
     next.map(Some)
 }

@@ -9,8 +9,8 @@ use super::error::{Error, Result};
 use super::installations::Repo;
 use super::wire::{Account, BigInt, FieldValue, Id, Node, Oid, Page, actor};
 use crate::card::{
-    Act, Actor, Card, Comment, CommentId, Facts, Item, Pull, PullStatus, Review, ReviewVerdict,
-    Tip, branch_of,
+    Act, Actor, Card, Comment, CommentId, Facts, Item, OwnPull, Pull, PullStatus, Review,
+    ReviewVerdict, Tip, branch_of, issue_of_pull,
 };
 
 const CARD: &str = include_str!("graphql/card.graphql");
@@ -24,6 +24,7 @@ pub struct CardRead {
     pub factory_file: Option<String>,
 }
 
+/// An issue or a pull request.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Issue {
@@ -31,7 +32,10 @@ struct Issue {
     number: u64,
     title: String,
     body: String,
+    #[serde(alias = "pullState")]
     state: String,
+    head_ref_name: Option<String>,
+    head_ref: Option<Ref>,
     last_edited_at: Option<Timestamp>,
     author: Option<Account>,
     editor: Option<Account>,
@@ -144,7 +148,7 @@ impl From<Ref> for Tip {
 struct PullRequest {
     id: String,
     number: u64,
-    state: PullStatus,
+    pull_state: PullStatus,
     is_draft: bool,
     is_cross_repository: bool,
     head_ref_oid: String,
@@ -154,6 +158,7 @@ struct PullRequest {
     review_decision: Option<String>,
     created_at: Timestamp,
     reviews: Option<Page<PullReview>>,
+    comments: Page<IssueComment>,
 }
 
 #[derive(Deserialize)]
@@ -166,8 +171,21 @@ struct PullReview {
     author: Option<Account>,
 }
 
+impl IssueComment {
+    fn read(self, app: u64) -> Comment {
+        Comment {
+            id: CommentId(self.full_database_id.0),
+            author: actor(self.author, app),
+            editor: self.last_edited_at.map(|_| actor(self.editor, app)),
+            created_at: self.created_at,
+            body: self.body,
+        }
+    }
+}
+
 impl PullRequest {
-    fn into_pull(self, app: u64) -> Pull {
+    /// With its newest comments.
+    fn into_pull(self, app: u64) -> (Pull, Vec<Comment>) {
         let is_cut =
             self.reviews.as_ref().is_some_and(|reviews| reviews.page_info.has_previous_page);
         let reviews = self.reviews.into_iter().flat_map(Page::into_nodes).map(|review| Review {
@@ -177,10 +195,10 @@ impl PullRequest {
             commit: review.commit.map(|commit| commit.oid),
             body: review.body,
         });
-        Pull {
+        let pull = Pull {
             id: self.id,
             number: self.number,
-            state: self.state,
+            state: self.pull_state,
             draft: self.is_draft,
             head: self.head_ref_oid,
             base: self.base_ref_name,
@@ -190,7 +208,8 @@ impl PullRequest {
                 || self.review_decision.is_some_and(|decision| decision != "APPROVED"),
             created_at: self.created_at,
             reviews: reviews.collect(),
-        }
+        };
+        (pull, self.comments.into_nodes().map(|comment| comment.read(app)).collect())
     }
 }
 
@@ -213,8 +232,10 @@ impl Repo {
             "hasBase": base.is_some(),
             "wantBoard": !self.is_personal(),
         });
-        let answer: Node<Issue> = self.client.graphql(CARD, variables.clone()).await?;
-        let Some(issue) = answer.node else { return Ok(None) };
+        let answer: Node<Value> = self.client.graphql(CARD, variables.clone()).await?;
+        let Some(node) = answer.node else { return Ok(None) };
+        let unclear = |error| Error::Unclear(format!("the card cannot be read: {error}"));
+        let issue = Issue::deserialize(&node).map_err(unclear)?;
         let (app, repository) = (self.bot.id, issue.repository);
 
         let mut facts = Facts::default();
@@ -225,9 +246,27 @@ impl Repo {
             .unwrap_or_default();
         facts.branches.extend(base.map(|base| (base.to_owned(), repository.base.map(Tip::from))));
         facts.branches.insert(default_branch.clone(), repository.default_branch_ref.map(Tip::from));
+        let (mut own_pull, mut pull_comments) = (None, Vec::new());
         if let Some(pulls) = repository.pull_requests.filter(|_| number == Some(issue.number)) {
             facts.branches.insert(branch, repository.branch.map(Tip::from));
-            facts.pulls = Some(self.own_pulls(variables, pulls).await?);
+            let (pulls, comments): (_, Vec<_>) =
+                self.own_pulls(variables, pulls).await?.into_iter().unzip();
+            (facts.pulls, pull_comments) = (Some(pulls), comments.concat());
+        } else if let Some(branch) = issue.head_ref_name {
+            let pull = PullRequest::deserialize(&node).map_err(unclear)?;
+            let is_fork = pull.is_cross_repository;
+            let (pull, _) = pull.into_pull(app);
+            if !is_fork {
+                facts.branches.entry(branch.clone()).or_insert(issue.head_ref.map(Tip::from));
+            }
+            own_pull = Some(OwnPull {
+                issue: issue_of_pull(pull.number, &branch, is_fork),
+                base: pull.base.clone(),
+                is_merged: pull.state == PullStatus::Merged,
+                is_fork,
+                branch,
+            });
+            facts.pulls = Some(vec![pull]);
         }
 
         let comments = self.all_comments(id, issue.comments).await?;
@@ -249,7 +288,9 @@ impl Repo {
             default_branch,
             title: issue.title,
             body: issue.body,
-            open: issue.state == "OPEN",
+            open: issue.state != "CLOSED",
+            own_pull,
+            pull_comments,
             author: actor(issue.author, app),
             edited: issue.last_edited_at.map(|at| Act { by: actor(issue.editor, app), at }),
             renamed: last(issue.renamed),
@@ -273,16 +314,16 @@ impl Repo {
         &self,
         mut variables: Value,
         mut page: Page<PullRequest>,
-    ) -> Result<Vec<Pull>> {
+    ) -> Result<Vec<(Pull, Vec<Comment>)>> {
         for _ in 0..100 {
             let before = page.previous();
-            let mut own: Vec<Pull> = page
+            let mut own: Vec<_> = page
                 .into_nodes()
                 .filter(|pull| !pull.is_cross_repository)
                 .map(|pull| pull.into_pull(self.bot.id))
                 .collect();
             let Some(before) = before.filter(|_| own.is_empty()) else {
-                own.sort_by_key(|pull| pull.number);
+                own.sort_by_key(|(pull, _)| pull.number);
                 return Ok(own);
             };
             variables["pullsBefore"] = before.into();
@@ -306,13 +347,7 @@ impl Repo {
         let mut comments = Vec::new();
         loop {
             let before = page.previous();
-            comments.extend(page.into_nodes().map(|comment| Comment {
-                id: CommentId(comment.full_database_id.0),
-                author: actor(comment.author, self.bot.id),
-                editor: comment.last_edited_at.map(|_| actor(comment.editor, self.bot.id)),
-                created_at: comment.created_at,
-                body: comment.body,
-            }));
+            comments.extend(page.into_nodes().map(|comment| comment.read(self.bot.id)));
             let Some(before) = before else { break };
             if comments.len() > 10_000 {
                 return Err(Error::TooLarge("the issue has more than 10,000 comments".into()));
@@ -341,7 +376,7 @@ impl Repo {
         Ok(answer.node.and_then(|repository| repository.branch).map(Tip::from))
     }
 
-    /// The node id of the issue with this number.
+    /// The node id of the issue or pull request with this number.
     pub async fn issue_id(&self, number: u64) -> Result<Option<String>> {
         let Ok(number) = i32::try_from(number) else { return Ok(None) };
         let variables = json!({ "repository": self.id, "number": number });

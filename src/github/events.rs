@@ -27,19 +27,19 @@ pub enum Subject {
         /// It came from another column.
         was_dragged: bool,
     },
-    /// `addressed` if it was a comment with a command; `moved_to` is its new node id after a transfer.
+    /// An issue or a pull request. `addressed` if it was a comment with a command; `moved_to` is its new node id after a transfer.
     Issue {
         id: String,
         number: u64,
         addressed: bool,
         moved_to: Option<String>,
     },
-    /// The branch or pull request of the issue with this number.
-    Branch(u64),
-    /// A pull request has a head commit that may be new. If it is an issue's, this is that issue's number.
-    Head(Option<u64>),
-    /// A check has ended on the branch of the issue with this number.
-    Checks(u64),
+    /// The branch of this name, or a pull request from it.
+    Branch(String),
+    /// A pull request from this branch has a head commit that may be new.
+    Head(String),
+    /// A check has ended on these branches.
+    Checks(Vec<String>),
     Run(Box<WorkflowRun>),
     DefaultBranch {
         touches_factory: bool,
@@ -103,7 +103,6 @@ struct FieldChange {
 struct Issue {
     node_id: String,
     number: u64,
-    pull_request: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -175,10 +174,7 @@ impl Payload {
                     "created" | "edited" | "archived" | "restored" | "converted" | "deleted"
                 ) =>
             {
-                let item = self
-                    .projects_v2_item
-                    .take()
-                    .filter(|item| item.content_type != "PullRequest")?;
+                let item = self.projects_v2_item.take()?;
                 Subject::Item {
                     was_dragged: changes
                         .field_value
@@ -187,11 +183,11 @@ impl Payload {
                     project: item.project_node_id,
                     field: changes.field_value.and_then(|change| change.field_node_id),
                     item: item.node_id,
-                    issue: (item.content_type == "Issue").then_some(item.content_node_id),
+                    issue: (item.content_type != "DraftIssue").then_some(item.content_node_id),
                 }
             }
             "issues" | "issue_comment" => {
-                let issue = self.issue.take().filter(|issue| issue.pull_request.is_none())?;
+                let issue = self.issue.take()?;
                 let text = self.comment.take().and_then(|comment| comment.body).unwrap_or_default();
                 let moved_to = changes.new_issue.map(|issue| issue.node_id);
                 Subject::Issue {
@@ -202,34 +198,39 @@ impl Payload {
                 }
             }
             "pull_request" if matches!(action, "opened" | "reopened" | "synchronize") => {
-                Subject::Head(issue_of(&self.pull_request.take()?.head.branch))
+                Subject::Head(self.pull_request.take()?.head.branch)
             }
             // The queue acts in the name of whoever added the entry, so this may look like the App's own echo.
             "pull_request" if action == "dequeued" => {
-                Subject::Checks(issue_of(&self.pull_request.take()?.head.branch)?)
+                Subject::Checks(vec![self.pull_request.take()?.head.branch])
             }
             "pull_request" | "pull_request_review" => {
-                Subject::Branch(issue_of(&self.pull_request.take()?.head.branch)?)
+                Subject::Branch(self.pull_request.take()?.head.branch)
             }
             "check_run" if action == "completed" => {
-                Subject::Checks(issue_of(&self.check_run.take()?.check_suite?.head_branch?)?)
+                Subject::Checks(vec![self.check_run.take()?.check_suite?.head_branch?])
             }
             "status" => {
-                Subject::Checks(self.branches.iter().find_map(|branch| issue_of(&branch.name))?)
+                Subject::Checks(self.branches.drain(..).map(|branch| branch.name).collect())
             }
             "workflow_run" => {
                 let run = self
                     .workflow_run
                     .take()
                     .filter(|run| run.is_station() || action == "completed")?;
-                let card =
-                    run.head_branch.as_deref().and_then(issue_of).filter(|_| !run.is_station());
-                card.map_or_else(|| Subject::Run(Box::new(run)), Subject::Checks)
+                let card = run
+                    .head_branch
+                    .clone()
+                    .filter(|branch| issue_of(branch).is_some() && !run.is_station());
+                card.map_or_else(
+                    || Subject::Run(Box::new(run)),
+                    |branch| Subject::Checks(vec![branch]),
+                )
             }
             "push" => {
                 let branch = self.git_ref.as_deref()?.strip_prefix("refs/heads/")?;
                 if self.repository.as_ref()?.default_branch.as_deref() != Some(branch) {
-                    return issue_of(branch).map(Subject::Branch);
+                    return Some(Subject::Branch(branch.to_owned()));
                 }
                 let mut paths = self
                     .commits

@@ -69,9 +69,11 @@ impl App {
                 }
             }
             // The jobs of a matrix end close together, and one look does for them all.
-            (Subject::Checks(number), Some(site)) => {
-                if let Some(id) =
-                    site.id_of(number).filter(|id| site.state.lock().pulses.contains_key(id))
+            (Subject::Checks(branches), Some(site)) => {
+                let cards = branches.iter().flat_map(|branch| site.cards_on(branch));
+                for id in cards
+                    .filter_map(|number| site.id_of(number))
+                    .filter(|id| site.state.lock().pulses.contains_key(id))
                 {
                     queue_at(
                         Task::In(site.id.clone(), SiteTask::Card(id)),
@@ -94,11 +96,17 @@ impl App {
                     moved_to.into_iter().for_each(|id| queue(&site, SiteTask::Card(id.into())));
                 }
             }
-            (Subject::Head(number), Some(site)) => {
-                number.into_iter().for_each(|number| queue(&site, site.numbered(number)));
+            (Subject::Head(branch), Some(site)) => {
+                site.cards_on(&branch)
+                    .into_iter()
+                    .for_each(|number| queue(&site, site.numbered(number)));
                 queue(&site, SiteTask::Proposals);
             }
-            (Subject::Branch(number), Some(site)) => queue(&site, site.numbered(number)),
+            (Subject::Branch(branch), Some(site)) => {
+                site.cards_on(&branch)
+                    .into_iter()
+                    .for_each(|number| queue(&site, site.numbered(number)));
+            }
         }
     }
 

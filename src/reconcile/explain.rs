@@ -62,8 +62,9 @@ impl App {
     ) -> Result<(Arc<Site>, Arc<str>, Arc<Setup>)> {
         let site = self.site_named(repository).await?;
         let (id, setup) = tokio::try_join!(site.repo.issue_id(number), self.ready(&site))?;
-        let id = id
-            .ok_or_else(|| Error::Unusable(format!("{} has no issue #{number}", site.repo.name)))?;
+        let id = id.ok_or_else(|| {
+            Error::Unusable(format!("{} has no issue or pull request #{number}", site.repo.name))
+        })?;
         let id = site.learn(&id, number);
         Ok((site, id, setup))
     }

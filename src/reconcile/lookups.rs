@@ -63,10 +63,10 @@ impl Pass<'_> {
             }
             Need::Pulls => {
                 let read = repo.card(self.id, Some(self.card.number), None).await?;
-                let mut facts = read
+                let Card { mut facts, pull_comments, .. } = read
                     .ok_or_else(|| Error::Unclear("the issue went away while it was read".into()))?
-                    .card
-                    .facts;
+                    .card;
+                self.card.pull_comments = pull_comments;
                 let branch = branch_of(self.card.number);
                 self.card.facts.branches.extend(facts.branches.remove_entry(&branch));
                 self.card.facts.pulls = Some(
@@ -103,6 +103,13 @@ impl Pass<'_> {
                     .facts
                     .launches
                     .insert(record, runs.iter().map(|run| run.attempt.id).collect());
+            }
+            Need::Relations if self.card.own_pull.is_some() => {
+                self.card.facts.relations = Some(crate::card::Relations {
+                    parent: None,
+                    children: Vec::new(),
+                    blockers: Vec::new(),
+                })
             }
             Need::Relations => self.card.facts.relations = Some(repo.relations(self.id).await?),
             Need::Places(seat) => {

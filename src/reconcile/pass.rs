@@ -198,7 +198,11 @@ impl<'a> Pass<'a> {
                 .get(&board.field)
                 .into_iter()
                 .flat_map(|visit| self.setup.stations_at(board, &visit.option));
-            self.card.open && !item.archived && stations.any(|station| station.is_active())
+            let pull = self.card.own_pull.as_ref();
+            self.card.open
+                && !item.archived
+                && pull.is_none_or(|pull| pull.issue.is_none())
+                && stations.any(|station| rules::has_work(station, pull.is_some()))
         });
         let known = state.learn(self.id, self.card.number).1;
         known.on_board = placed.clone().next().is_some();

@@ -71,9 +71,7 @@ impl App {
     ) -> Result<Option<Timestamp>> {
         let (repo, commit, settle) = (&site.repo, &pull.head.sha, self.settings.settle);
         let asked_at = self.clock.now();
-        if !repo.changes_factory(pull.number).await?
-            || repo.has_factory_check(commit).await?
-        {
+        if !repo.changes_factory(pull.number).await? || repo.has_factory_check(commit).await? {
             return Ok(None);
         }
         let by_last_process =

@@ -52,6 +52,10 @@ impl App {
         if number.is_none() {
             span.record("card", card.number);
         }
+        // A comment's webhook does not name the branch, so only now is it known whose command this is.
+        if let Some(issue) = card.own_pull.as_ref().and_then(|pull| pull.issue) {
+            self.queue_number(site, issue);
+        }
         let now = self.clock.now();
         if let Some(written_at) = memory.unseen(&card, now, self.settings.settle) {
             let pause = (now.duration_since(written_at) / 2).max(SignedDuration::from_millis(500));
@@ -67,6 +71,14 @@ impl App {
 
         let records = card.records().unwrap_or_default();
         let mut state = site.state.lock();
+        let is_card = !card.items.is_empty() || !records.is_empty();
+        if card
+            .own_pull
+            .as_ref()
+            .is_some_and(|pull| is_card && !pull.is_fork && pull.issue.is_none())
+        {
+            state.heads.insert(card.number, card.branch());
+        }
         let known = state.learn(id, card.number).1;
         // The last process may have been killed with a write to this card on its way.
         let is_first = known.read_at.replace(asked_at).is_none();
@@ -80,7 +92,8 @@ impl App {
             now,
         );
         let was_in_hand = || {
-            let mut earlier = card.comments.iter().filter(|it| it.created_at <= site.since);
+            let mut earlier =
+                card.conversation().into_iter().filter(|it| it.created_at <= site.since);
             !records.is_empty()
                 || was_at_gate(&setup, &card, site.since)
                 || state.ledger.entries().any(|entry| entry.issue == card.number)

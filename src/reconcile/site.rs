@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::discover::Installed;
 use super::memory::Memory;
 use super::{SiteTask, Task};
-use crate::card::{Attempt, Ledger, Run, Visit};
+use crate::card::{Attempt, Ledger, Run, Visit, issue_of};
 use crate::github::Repo;
 use crate::rules::{Notice, Setup};
 
@@ -38,6 +38,8 @@ pub(super) struct State {
     /// By the issue's node id.
     pub cards: BTreeMap<Arc<str>, Known>,
     pub numbers: BTreeMap<u64, Arc<str>>,
+    /// The branch of each pull request that is a card, by its number.
+    pub heads: BTreeMap<u64, String>,
     pub memories: BTreeMap<Arc<str>, Memory>,
     /// Whether each person has write access, and until when that is believed.
     pub writers: BTreeMap<String, (bool, Timestamp)>,
@@ -96,6 +98,13 @@ impl Site {
 
     pub fn id_of(&self, number: u64) -> Option<Arc<str>> {
         self.state.lock().numbers.get(&number).cloned()
+    }
+
+    /// The numbers of the cards whose work a branch holds.
+    pub fn cards_on(&self, branch: &str) -> Vec<u64> {
+        let state = self.state.lock();
+        let pulls = state.heads.iter().filter(|(_, head)| *head == branch);
+        pulls.map(|(number, _)| *number).chain(issue_of(branch)).collect()
     }
 
     pub fn task(&self, task: SiteTask) -> Task {

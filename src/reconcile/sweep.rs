@@ -11,7 +11,7 @@ use super::site::{Known, Site};
 use super::{App, SiteTask};
 use crate::card::{Attempt, Board, Ledger, State};
 use crate::github::{Error, Result, Scope, Sighted, Survey};
-use crate::rules::Setup;
+use crate::rules::{Setup, has_work};
 
 /// No webhook tells of a drag on a person's board.
 const PERSONAL_SWEEP: SignedDuration = SignedDuration::from_secs(10);
@@ -240,20 +240,20 @@ impl App {
                 read < changed + SAME_MOMENT || read < changed + settle && now >= changed + settle
             })
         };
-        let active: Vec<&str> = board
-            .columns
-            .iter()
-            .map(|column| column.id.as_str())
-            .filter(|option| is_active(setup, board, option))
-            .collect();
+        let active = [false, true].map(|is_pull| {
+            let options = board.columns.iter().map(|column| column.id.as_str());
+            Vec::from_iter(options.filter(|option| is_active(setup, board, option, is_pull)))
+        });
         for sighting in survey.items {
+            let is_pull = matches!(sighting.content, Sighted::Issue { is_pull: true, .. });
             let has_work = !sighting.archived
-                && sighting
-                    .visit
-                    .as_ref()
-                    .is_some_and(|visit| active.contains(&visit.option.as_str()));
+                && sighting.visit.as_ref().is_some_and(|visit| {
+                    active[usize::from(is_pull)].contains(&visit.option.as_str())
+                });
             match sighting.content {
-                Sighted::Issue { id, number, open, repository } if repository == site.repo.id => {
+                Sighted::Issue { id, number, open, repository, .. }
+                    if repository == site.repo.id =>
+                {
                     let mut state = site.state.lock();
                     let (id, known) = state.learn(&id, number);
                     known.on_board = true;
@@ -293,8 +293,8 @@ impl App {
     }
 }
 
-fn is_active(setup: &Setup, board: &Board, option: &str) -> bool {
-    setup.stations_at(board, option).any(|station| station.is_active())
+fn is_active(setup: &Setup, board: &Board, option: &str, is_pull: bool) -> bool {
+    setup.stations_at(board, option).any(|station| has_work(station, is_pull))
 }
 
 /// Leaves out closed issues and the columns where nothing happens. It names what to leave out, so that a
@@ -304,7 +304,7 @@ fn filter(setup: &Setup, board: &Board) -> String {
     let resting = board
         .columns
         .iter()
-        .filter(|column| is_plain(&column.name) && !is_active(setup, board, &column.id));
+        .filter(|column| is_plain(&column.name) && !is_active(setup, board, &column.id, false));
     let resting: Vec<String> = resting.map(|column| format!("\"{}\"", column.name)).collect();
     if resting.is_empty() || !board.field_name.chars().all(|c| c.is_ascii_alphanumeric()) {
         return "-is:closed".to_owned();

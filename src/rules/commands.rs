@@ -35,6 +35,7 @@ impl<'a> Rules<'a> {
             return Ok(());
         }
         if let Some((comment, key, command)) = self.next_command()? {
+            self.relay(comment, &key, &command)?;
             let asked = Asked { key, by: &comment.author, at: comment.created_at };
             return Err(match command {
                 Command::Approve => self.settle_approval(comment, asked, position, None)?,
@@ -93,7 +94,7 @@ impl<'a> Rules<'a> {
         let unedited = |comment: &&Comment| {
             comment.id.0 >= answered.0 && comment.author != Actor::App && comment.editor.is_none()
         };
-        for comment in self.card.comments.iter().filter(unedited) {
+        for comment in self.card.conversation().into_iter().filter(unedited) {
             let mut commands = commands_in(&comment.body).into_iter().enumerate();
             let Some((line, command)) = commands.find(|(line, _)| (comment.id.0, *line) > answered)
             else {

@@ -54,6 +54,9 @@ impl<'a> Rules<'a> {
         if let Some(commit) = tip.and_then(|tip| made_for(record, tip)) {
             return Ok(Applied { commit: Some(commit), failure: None });
         }
+        if let Some(why) = self.why_no_commit().filter(|_| record.branch.is_none()) {
+            return Ok(Applied::failed(format!("Nothing was committed: {why}.")));
+        }
         let Some(scope) = step.commit() else {
             return Ok(Applied::failed("Nothing was committed: the result has changes, and this station lacks `may.commit`.".into()));
         };

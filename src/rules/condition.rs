@@ -167,7 +167,9 @@ impl<'a> Rules<'a> {
                 })
             }
             ("open", Condition { open: Some(open), .. }) => {
-                Standing::when(card.open == *open, || "the issue to be closed or reopened".into())
+                Standing::when((card.open && !self.is_merged_pull()) == *open, || {
+                    "the issue to be closed or reopened".into()
+                })
             }
             ("waited", Condition { waited: Some(time), .. }) => {
                 let until =

@@ -106,7 +106,8 @@ impl<'a> Rules<'a> {
 
     /// The branch that a line's work starts from and goes into.
     pub(super) fn base(&self, station: Station<'a>) -> &'a str {
-        station.line.base.as_ref().map_or(&self.card.default_branch, |base| base)
+        let own = self.card.own_pull.as_ref().map(|pull| &pull.base);
+        own.or(station.line.base.as_deref()).unwrap_or(&self.card.default_branch)
     }
 
     pub(super) fn existing_tip(&self, branch: &str) -> Or<&'a Tip> {
@@ -144,6 +145,10 @@ impl<'a> Rules<'a> {
 
     /// The tip of the card's branch, unless all that it holds has been merged.
     pub(super) fn unmerged_tip(&self) -> Or<Option<&'a Tip>> {
+        // What is pushed to its branch after the merge belongs to another pull request.
+        if self.is_merged_pull() {
+            return Ok(None);
+        }
         let pulls = self.pulls()?;
         let is_merged = |tip: &Tip| {
             pulls.iter().any(|pull| pull.state == PullStatus::Merged && pull.head == tip.commit)

@@ -205,6 +205,12 @@ impl<'a> Rules<'a> {
                 }));
             }
             (MergeStatus::Behind, _) if method != Method::Queue => {
+                if let Some(why) = self.why_no_commit() {
+                    let why = format!(
+                        "#{number} is behind `{base}`, and is left so: {why}. Update it yourself, then comment `/beltline retry`."
+                    );
+                    return Err(self.end(gating, Outcome::Blocked, why.into())?);
+                }
                 let is_lap = |lap: &&Record| {
                     lap.visit == record.visit
                         && is_of(lap, gating.step)

@@ -22,6 +22,7 @@ mod locks;
 mod log;
 mod merge;
 mod notices;
+mod own_pull;
 mod panel;
 mod people;
 mod preview;
@@ -48,6 +49,7 @@ pub use action::{Action, Advance, Commit, Decision, Need, Wake, Write};
 pub use commands::command_key;
 pub use log::first_error;
 pub use notices::{Notice, notices};
+pub use own_pull::has_work;
 pub use preview::preview;
 pub use run::withdrawal;
 pub use wording::{remedy, with_spend};
@@ -136,6 +138,7 @@ struct Position<'a> {
 
 impl<'a> Rules<'a> {
     fn decide(&self) -> Or<Decision> {
+        self.require_a_card()?;
         self.withdraw_what_is_stale()?;
         if self.paused_by().is_none() && self.card.open {
             self.mend_handoff()?;
@@ -213,12 +216,12 @@ impl<'a> Rules<'a> {
             .filter(|item| self.setup.boards.values().any(|board| board.project == item.project))
             .peekable();
         if !self.card.open {
-            "The issue is closed. Reopen it to work on it."
+            "The card is closed. Reopen it to work on it."
         } else if !self.candidates().is_empty() {
             "No line takes this card: it does not match `cards` on any line that has its column. Check its labels."
         } else if items.peek().is_none() {
             if self.setup.problems.is_empty() {
-                "The issue is on none of this factory's boards. Add it to one."
+                "The card is on none of this factory's boards. Add it to one."
             } else {
                 wording::STOPPED
             }

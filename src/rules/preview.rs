@@ -14,6 +14,7 @@ pub fn preview(situation: Situation, wanted: Option<&str>) -> Result<Order, Deci
 
 impl<'a> Rules<'a> {
     fn preview(&self, wanted: Option<&str>) -> Or<Order> {
+        self.require_a_card()?;
         let here = self.position()?.ok_or_else(|| Decision::rest(self.why_nowhere()))?;
         let is_job = |step: &Step| step.worker().is_some_and(Worker::is_job);
         let jobs: Vec<Step> = here

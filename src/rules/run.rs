@@ -115,7 +115,9 @@ impl<'a> Rules<'a> {
             let restarts = |later: &Record| {
                 later.id() > record.id() && later.kind == Kind::Reply && later.route.is_some()
             };
-            let why = if !self.card.open {
+            let why = if !self.card.open && self.card.own_pull.is_some() {
+                "The pull request was closed."
+            } else if !self.card.open {
                 "The issue was closed."
             } else if !self.is_on(record.visit.as_ref()) {
                 "The card was moved, archived or taken off the board."

@@ -124,6 +124,7 @@ impl<'a> Rules<'a> {
         step: &Step<'a>,
         agent: Option<&str>,
     ) -> Or<Option<String>> {
+        self.require_pull_to_take(position, step)?;
         self.require_trusted_text(position)?;
         self.within_card_bounds(position, step)?;
         if step.worker().is_some_and(Worker::is_job) {

@@ -11,6 +11,10 @@ impl<'a> Rules<'a> {
             return Ok(Decision::rest(format!(
                 "{column} is switched off, and keeps its cards. Remove `enabled: false` to go on."
             )));
+        } else if station.closes().is_some() && self.card.own_pull.is_some() {
+            return Ok(Decision::rest(format!(
+                "{column} closes issues, and leaves a pull request as it is."
+            )));
         } else if let Some(reason) = station.closes() {
             if self.card.reopened_at.is_some_and(|reopened| reopened >= position.visit.at) {
                 return Ok(Decision::rest(format!(

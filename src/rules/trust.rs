@@ -36,12 +36,15 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// The comments that writers wrote, and that nobody else has edited.
+    /// The comments that writers wrote, and that nobody else has edited, with the answers that the App repeated.
     pub(super) fn trusted_comments(&self) -> Or<Vec<&'a Comment>> {
         let hands = |comment: &'a Comment| [&comment.author].into_iter().chain(&comment.editor);
         let peoples = self.card.comments.iter().filter(|comment| comment.author != Actor::App);
         self.look_up(peoples.clone().flat_map(hands))?;
-        Ok(peoples.filter(|comment| hands(comment).all(|actor| self.trusts(actor))).collect())
+        let trusted = peoples.filter(|comment| hands(comment).all(|actor| self.trusts(actor)));
+        let mut trusted: Vec<&Comment> = trusted.chain(self.relayed()).collect();
+        trusted.sort_by_key(|comment| comment.id);
+        Ok(trusted)
     }
 
     /// Who, without write access, had a hand in the issue's text, unless a writer has approved that exact text.
@@ -74,10 +77,10 @@ impl<'a> Rules<'a> {
         let (hand, asking) = (self.unapproved_hand()?, self.asking());
         let Some(hand) = hand else {
             return asking.map_or(Ok(()), |asking| {
-                Err(self.withdraw(asking, "The issue needs no approval now."))
+                Err(self.withdraw(asking, "The text needs no approval now."))
             });
         };
-        let why = wording::needs_approval(hand);
+        let why = wording::needs_approval(self.card, hand);
         if asking.is_some() {
             return Err(Decision::rest(why));
         }
@@ -105,7 +108,11 @@ impl<'a> Rules<'a> {
             answers: vec![key, self.text_key()],
             ..marker.closed(Outcome::Pass, None, self.now)
         };
-        let why = format!("{} approved the issue's text as it stands.", command.author.name());
+        let why = format!(
+            "{} approved the {}'s text as it stands.",
+            command.author.name(),
+            self.card.noun()
+        );
         Some(self.put(asking, wording::approved(marker, &why), why))
     }
 }

@@ -206,10 +206,11 @@ pub(super) fn unreadable(id: CommentId, why: &Unreadable) -> String {
     )
 }
 
-pub(super) fn needs_approval(hand: &Actor) -> String {
+pub(super) fn needs_approval(card: &Card, hand: &Actor) -> String {
     format!(
-        "This issue was written or edited by {}, who has no write access, and a worker would do what it says. \
+        "This {} was written or edited by {}, who has no write access, and a worker would do what it says. \
          Read all of it, hidden comments too, then comment `/beltline approve`.",
+        card.noun(),
         hand.name()
     )
 }

@@ -12,6 +12,7 @@ mod logs;
 mod operating;
 mod panel;
 mod properties;
+mod pull_cards;
 mod runner;
 mod sandbox_checks;
 mod sandbox_faults;

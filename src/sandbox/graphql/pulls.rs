@@ -12,9 +12,11 @@ impl<'w> View<'w> {
     pub(super) fn pull(self, issue: &'w Issue, pull: &'w Pull, field: Field<'_>) -> Answer<'w> {
         Ok(match field.name {
             "isDraft" => pull.draft.into(),
-            // The sandbox has no forks.
-            "isCrossRepository" => false.into(),
+            "isCrossRepository" => pull.is_fork.into(),
             "statusCheckRollup" => self.rollup(issue.repo, pull.head_sha),
+            // The sandbox holds no fork's refs, as if the fork were deleted.
+            "headRef" if pull.is_fork => Value::NULL,
+            "headRef" => self.git(issue.repo)?.reference(&format!("refs/heads/{}", pull.head)),
             "headRefName" => (&pull.head).into(),
             "headRefOid" => pull.head_sha.to_string().into(),
             "baseRefName" => (&pull.base).into(),

@@ -15,7 +15,9 @@ const CLOSING_WORDS: [&str; 9] =
 #[derive(Clone, Debug)]
 pub struct Pull {
     pub id: PullId,
-    /// Branch names. Both are in the pull request's own repository.
+    /// The head branch is in its author's fork. Of that the sandbox holds only the head commit.
+    pub is_fork: bool,
+    /// Branch names.
     pub head: String,
     pub base: String,
     /// They follow the branches while the pull request is open.
@@ -23,6 +25,13 @@ pub struct Pull {
     pub base_sha: Oid,
     pub draft: bool,
     pub merged: Option<Merge>,
+}
+
+impl Pull {
+    /// Whether its head is this branch of its own repository.
+    pub fn is_from(&self, branch: &str) -> bool {
+        !self.is_fork && self.head == branch
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +87,7 @@ impl State {
         let (base_sha, head_sha) = (branch("base", base)?, branch("head", head)?);
         if self
             .pulls_in(repo)
-            .any(|(issue, pull)| issue.is_open() && pull.head == head && pull.base == base)
+            .any(|(issue, pull)| issue.is_open() && pull.is_from(head) && pull.base == base)
         {
             let owner = &self.accounts[&found.owner].login;
             return Err(refusal(format!("A pull request already exists for {owner}:{head}.")));
@@ -105,11 +114,45 @@ impl World {
             .unwrap_or(&new.head);
         let (head_sha, base_sha) = self.check_branches(repo, head, &new.base)?;
         let (head, base, draft) = (head.to_owned(), new.base, new.draft);
-        let pull = Pull { id: self.new_id(), head, base, head_sha, base_sha, draft, merged: None };
+        let pull = Pull {
+            id: self.new_id(),
+            is_fork: false,
+            head,
+            base,
+            head_sha,
+            base_sha,
+            draft,
+            merged: None,
+        };
         let id = self.open_issue(caller, repo, &new.title, &new.body, Some(pull))?;
         self.set_head(id, head_sha)?;
         self.on_body_written(id, "")?;
         Ok(id)
+    }
+
+    /// A pull request from the caller's fork, whose branch is at `head_sha`.
+    pub fn create_fork_pull(
+        &mut self,
+        caller: Caller,
+        repo: RepoId,
+        new: NewPull,
+        head_sha: Oid,
+    ) -> Result<IssueId> {
+        self.allow_taking_part(caller, repo, Scope::PullRequests)?;
+        let NewPull { title, body, head, base, draft } = new;
+        let base_sha = self.repos[&repo].branch(&base).ok_or(Error::NotFound)?;
+        let pull = Pull {
+            id: self.new_id(),
+            is_fork: true,
+            head,
+            base,
+            head_sha,
+            base_sha,
+            draft,
+            merged: None,
+        };
+        let id = self.open_issue(caller, repo, &title, &body, Some(pull))?;
+        self.set_head(id, head_sha).map(|()| id)
     }
 
     pub fn set_base(&mut self, caller: Caller, id: IssueId, base: &str) -> Result<()> {
@@ -180,13 +223,13 @@ impl World {
         branch: &str,
         tip: Option<Oid>,
     ) -> Result<()> {
-        let open = self
-            .pulls_in(repo)
-            .filter(|(issue, pull)| issue.is_open() && [&*pull.head, &pull.base].contains(&branch));
+        let open = self.pulls_in(repo).filter(|(issue, pull)| {
+            issue.is_open() && (pull.is_from(branch) || pull.base == branch)
+        });
         for (id, pull) in open.map(|(issue, pull)| (issue.id, pull.clone())).collect::<Vec<_>>() {
             match tip {
                 None => self.set_state(caller, id, IssueState::Closed, None)?,
-                Some(tip) if pull.head == branch => {
+                Some(tip) if pull.is_from(branch) => {
                     self.set_head(id, tip)?;
                     self.dismiss_stale_reviews(caller, id)?;
                     let extra =

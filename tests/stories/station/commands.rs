@@ -103,6 +103,9 @@ async fn why_prints_the_reason_and_writes_nothing() {
             .1
             .starts_with("sandbox/app#1: In Progress starts its script.\nThe App does this next.")
     );
-    assert_eq!(why("9").await, (false, "error: sandbox/app has no issue #9\n".into()));
+    assert_eq!(
+        why("9").await,
+        (false, "error: sandbox/app has no issue or pull request #9\n".into())
+    );
     assert!(shop.story(card).is_empty());
 }
