@@ -107,16 +107,17 @@ impl<'a> Rules<'a> {
         let text = [vec![overview.clone()], self.quoted(&kept)].concat().join("\n\n");
         let reason = format!("{}: {}", marker.station, opening.replace('\n', ". "));
         // The record comes first, since what GitHub answers to the other writes is kept under its id.
-        let waiting = |marker: &Marker| {
-            wording::waiting(Marker { state: State::Waiting, ..marker.clone() }, &overview)
+        let waiting = |marker: &Marker, text: &str| {
+            wording::waiting(Marker { state: State::Waiting, ..marker.clone() }, text)
         };
         let Some(record) = gating.waiting else {
-            return Ok(self.put(None, waiting(marker), reason));
+            return Ok(self.put(None, waiting(marker, "The seats have had their say."), reason));
         };
-        let refused = self.post_check(record, marker, outcome == Some(Outcome::Pass), &overview)?;
         let Some(outcome) = outcome else {
+            // The record tells of the veto only once the check run does, so a held card needs no more writes.
             if record.edited_by.is_none() && !record.comment.body.contains(&opening) {
-                return Ok(self.put(Some(record), waiting(&record.marker), reason));
+                self.post_check(record, marker, false, &overview)?;
+                return Ok(self.put(Some(record), waiting(&record.marker, &overview), reason));
             }
             let step = gating.step;
             let call = Call {
@@ -127,6 +128,7 @@ impl<'a> Rules<'a> {
             };
             return Ok(Decision::rest(reason).waking_by(self.call(gating.position, &call)?));
         };
+        let refused = self.post_check(record, marker, outcome == Outcome::Pass, &overview)?;
         let note = refused.map(|refused| format!("\n\n{}", refused.message)).unwrap_or_default();
         self.end(&gating, outcome, (text + &note).into())
     }
