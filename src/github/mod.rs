@@ -51,6 +51,7 @@ pub use person::Repository;
 pub use policies::{BranchRule, Protection, Ruleset, Switches};
 pub use projects::{BuiltIn, Choice, Placed, Project, SelectField};
 pub use registration::{AppOwner, NewApp, Registration};
+pub use reviews::OwnCheck;
 pub use runs::{WORKFLOW, WorkflowRun};
 pub use traffic::Traffic;
 pub use wire::{Account, actor};

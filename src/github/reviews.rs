@@ -12,6 +12,16 @@ use super::installations::Repo;
 use super::wire::{Account, actor};
 use crate::card::{Actor, CommentId, NewReview, PanelCheck};
 
+/// A check run of the App's, as GitHub last showed it.
+#[derive(Clone, Debug, Deserialize)]
+pub struct OwnCheck(Value);
+
+impl OwnCheck {
+    pub fn is_for(&self, check: &PanelCheck) -> bool {
+        self.0["name"] == check.name && self.0["head_sha"] == check.commit
+    }
+}
+
 impl Repo {
     /// Posts a record's review, unless the pull request has it.
     pub async fn post_review(&self, record: CommentId, review: &NewReview) -> Result<()> {
@@ -56,23 +66,25 @@ impl Repo {
         Ok(found)
     }
 
-    /// Makes the App's one check run of this name on the commit say this.
-    pub async fn set_check(&self, check: &PanelCheck) -> Result<()> {
+    /// Makes the App's one check run of this name on the commit say this. `known` is that run, if it was
+    /// written too recently to trust a read.
+    pub async fn set_check(&self, check: &PanelCheck, known: Option<OwnCheck>) -> Result<OwnCheck> {
         let conclusion = if check.passed { "success" } else { "failure" };
         let output = json!({ "title": check.title, "summary": check.summary });
-        let Some(run) = self.own_check_run(&check.commit, &check.name).await? else {
+        let found = match known {
+            Some(OwnCheck(run)) => Some(run),
+            None => self.own_check_run(&check.commit, &check.name).await?,
+        };
+        let Some(run) = found else {
             let body = json!({ "name": check.name, "head_sha": check.commit, "conclusion": conclusion, "output": output });
-            return self.client.create::<Value>(&self.path("check-runs"), body).await.map(drop);
+            return self.client.create(&self.path("check-runs"), body).await;
         };
         let says = |part: &str| run["output"][part] == output[part];
         if run["conclusion"] == conclusion && says("title") && says("summary") {
-            return Ok(());
+            return Ok(OwnCheck(run));
         }
         let body = json!({ "conclusion": conclusion, "output": output });
-        self.client
-            .patch::<Value>(&self.path(format!("check-runs/{}", run["id"])), body)
-            .await
-            .map(drop)
+        self.client.patch(&self.path(format!("check-runs/{}", run["id"])), body).await
     }
 
     /// How many places come before the one for a review of `commit`. A place that was claimed for that

@@ -6,10 +6,11 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::SignedDuration;
 
 use super::App;
+use super::memory::LongDiff;
 use super::pass::Pass;
 use super::site::Site;
 use crate::card::{
-    Actor, Attempt, Card, Checked, CommentId, Log, Missing, RunResult, Stage, branch_of,
+    Actor, Attempt, Card, Checked, CommentId, Diff, Log, Missing, RunResult, Stage, branch_of,
 };
 use crate::github::{Error, Result, WORKFLOW};
 use crate::rules::{Need, first_error};
@@ -17,6 +18,8 @@ use crate::rules::{Need, first_error};
 /// How long write access is believed without asking again. A `member` webhook ends it sooner.
 pub(super) const WRITER_FOR: SignedDuration = SignedDuration::from_mins(5);
 const OUTSIDER_FOR: SignedDuration = SignedDuration::from_mins(1);
+/// No more than these come in one request.
+const LONG_DIFF_FILES: usize = 300;
 
 impl App {
     pub(super) async fn is_writer(&self, site: &Site, login: &str) -> Result<bool> {
@@ -130,7 +133,7 @@ impl Pass<'_> {
                 self.card.facts.errors.insert(log, (job, first_error(&text)));
             }
             Need::Diff { base, head, pull } => {
-                let diff = repo.diff(&base, &head, pull).await?;
+                let diff = self.diff(&base, &head, pull).await?;
                 self.card.facts.diffs.insert((base, head), diff);
             }
             Need::MergeState(pull) => {
@@ -149,6 +152,23 @@ impl Pass<'_> {
             }
         }
         Ok(())
+    }
+
+    async fn diff(&mut self, base: &str, head: &str, pull: Option<u64>) -> Result<Diff> {
+        let (commits, now) = ((base.to_owned(), head.to_owned()), self.app.clock.now());
+        let known = self.memory.long_diff.as_ref().filter(|it| it.commits == commits);
+        if let Some(diff) = known.and_then(|it| it.diff.clone()) {
+            return Ok(diff);
+        }
+        let first_read = known.map_or(now, |it| it.first_read);
+        let diff = self.site.repo.diff(base, head, pull).await?;
+        if diff.files.len() > LONG_DIFF_FILES {
+            // A truncated list lets nothing pass, so it does no harm if it is stale.
+            let is_sure = diff.is_truncated || now >= first_read + self.app.settings.settle;
+            let diff = is_sure.then(|| diff.clone());
+            self.memory.long_diff = Some(LongDiff { commits, first_read, diff });
+        }
+        Ok(diff)
     }
 
     async fn result(

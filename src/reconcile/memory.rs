@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::card::{Actor, Card, CommentId, Refused, Stage, Visit};
-use crate::github::Error;
+use crate::card::{Actor, Card, CommentId, Diff, PanelCheck, Refused, Stage, Visit};
+use crate::github::{Error, OwnCheck};
 
 /// A refusal can be a glitch, so a write is given up on at the second.
 const REFUSALS: u32 = 2;
@@ -14,6 +14,8 @@ const REFUSALS: u32 = 2;
 const UNCLEAR_ANSWERS: u32 = 20;
 /// A person is waiting on a withdrawal, so that is given up on sooner.
 const CANCELS: u32 = 4;
+/// As long as most reviews take.
+const LONG_DIFF_KEEPS: SignedDuration = SignedDuration::from_hours(1);
 
 /// A write that a read must show.
 #[derive(Debug)]
@@ -41,6 +43,9 @@ pub(super) enum Written {
         draft: bool,
     },
     Closed,
+    /// A record's review. This and a check run are in no card, so they stand in for their own look-ups.
+    Review(CommentId),
+    Check(OwnCheck),
 }
 
 #[derive(Default)]
@@ -53,6 +58,16 @@ pub(super) struct Memory {
     pub refused: BTreeMap<(CommentId, Stage), Refused>,
     /// The ids of the files uploaded so far, by path, so that a commit that meets a rate limit gets further each time.
     pub uploads: BTreeMap<CommentId, BTreeMap<String, String>>,
+    pub long_diff: Option<LongDiff>,
+}
+
+/// A diff that took many requests to list. Every pass over a card at a panel may ask for it again.
+pub(super) struct LongDiff {
+    /// The base and the head.
+    pub commits: (String, String),
+    pub first_read: Timestamp,
+    /// `None` while a pull request's list might still have been that of an earlier head.
+    pub diff: Option<Diff>,
 }
 
 impl Memory {
@@ -67,6 +82,18 @@ impl Memory {
             _ => true,
         });
         self.written.push((now, written));
+    }
+
+    pub fn has_reviewed(&self, record: CommentId) -> bool {
+        self.written.iter().any(|(_, it)| matches!(it, Written::Review(id) if *id == record))
+    }
+
+    /// The check run as it was last written, if a read might not show that yet.
+    pub fn check_run(&self, check: &PanelCheck) -> Option<OwnCheck> {
+        self.written.iter().rev().find_map(|(_, written)| match written {
+            Written::Check(run) if run.is_for(check) => Some(run.clone()),
+            _ => None,
+        })
     }
 
     /// When the newest write that this read fails to show was made.
@@ -122,6 +149,7 @@ impl Memory {
 
     pub fn is_spent(&self, now: Timestamp, settle: SignedDuration) -> bool {
         self.failures.is_empty()
+            && self.long_diff.as_ref().is_none_or(|it| it.first_read + LONG_DIFF_KEEPS <= now)
             && self.quiet_until.is_none_or(|until| until <= now)
             && self.written.iter().all(|(at, _)| *at + settle <= now)
     }
@@ -157,6 +185,7 @@ impl Written {
                 pull.id == *id
                     && (pull.draft == *draft || pull.state != crate::card::PullStatus::Open)
             }),
+            Self::Review(_) | Self::Check(_) => true,
             Self::Closed => {
                 !card.open
                     || card.reopened_at.is_some_and(|at| at.as_second() >= written_at.as_second())

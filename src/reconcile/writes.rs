@@ -58,11 +58,15 @@ impl Pass<'_> {
                 self.card.facts.attachments.insert(record, commit);
             }
             Write::Review { record, review } => {
-                repo.post_review(record, &review).await?;
+                if !self.memory.has_reviewed(record) {
+                    repo.post_review(record, &review).await?;
+                    self.remember(Written::Review(record));
+                }
                 self.card.facts.published.insert((record, Stage::Review));
             }
             Write::Check { record, check } => {
-                repo.set_check(&check).await?;
+                let run = repo.set_check(&check, self.memory.check_run(&check)).await?;
+                self.remember(Written::Check(run));
                 self.card.facts.published.insert((record, Stage::Check));
             }
             Write::OpenPull { pull, .. } => {

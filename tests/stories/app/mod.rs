@@ -9,6 +9,7 @@ mod personal;
 mod previews;
 mod requests;
 mod results;
+mod reviews;
 mod runs;
 mod shared_faults;
 mod trust;

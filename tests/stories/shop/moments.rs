@@ -54,20 +54,38 @@ impl Shop {
         self.start().await;
     }
 
+    /// Restarts the App. GitHub will carry out the next such POST, and the App will get a 502.
+    pub async fn lose_answer(&mut self, end: &'static str) {
+        let is_it = move |it: &Request| it.method() == "POST" && it.uri().path().ends_with(end);
+        self.intercept_if(is_it, |request, next| {
+            Box::pin(async {
+                assert!(next.run(request).await.status().is_success());
+                StatusCode::BAD_GATEWAY.into_response()
+            })
+        });
+        self.start().await;
+    }
+
     fn intercept(
         &mut self,
         end: &'static str,
         answer: impl FnOnce(Request, Next) -> BoxFuture<'static, Response> + Send + 'static,
     ) {
+        self.intercept_if(move |request| request.uri().path().ends_with(end), answer);
+    }
+
+    fn intercept_if(
+        &mut self,
+        is_it: impl Fn(&Request) -> bool + Clone + Send + Sync + 'static,
+        answer: impl FnOnce(Request, Next) -> BoxFuture<'static, Response> + Send + 'static,
+    ) {
         self.kill();
         let answer = Arc::new(Mutex::new(Some(answer)));
-        let layer = move |request: Request, next: Next| match answer
-            .lock()
-            .take_if(|_| request.uri().path().ends_with(end))
-        {
-            Some(answer) => answer(request, next),
-            None => Box::pin(next.run(request)),
-        };
+        let layer =
+            move |request: Request, next: Next| match answer.lock().take_if(|_| is_it(&request)) {
+                Some(answer) => answer(request, next),
+                None => Box::pin(next.run(request)),
+            };
         self.router = self.router.clone().layer(middleware::from_fn(layer));
     }
 }
