@@ -5,6 +5,7 @@ mod doctor;
 mod environments;
 mod examples;
 mod merging;
+mod panel;
 mod person;
 mod recording;
 mod rest;

@@ -14,8 +14,9 @@ pub fn unexercised(exchanges: &[Exchange]) -> Vec<String> {
         .iter()
         .filter(|exchange| exchange.status < 400)
         .map(|it| format!("{} {}", it.method, it.address.split('?').next().unwrap()))
-        // A branch's name is one parameter, whatever slashes it has.
+        // A ref's name is one parameter, whatever slashes it has.
         .map(|line| line.replace("/heads/beltline/", "/heads/"))
+        .map(|line| line.replace("/ref/beltline/attachments/", "/ref/"))
         .collect();
     let sources = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/github"));
     let routes: BTreeSet<String> =
@@ -46,7 +47,9 @@ fn routes_in(source: &str) -> Vec<String> {
         .collect();
     let route = |(quote, _): (usize, &str)| {
         let (before, text) = (&code[..quote], code[quote + 1..].split(['"', '?']).next()?);
-        let path = if before.trim_end_matches("format!(").ends_with(".path(") {
+        let path = if before.ends_with(".starts_with(") {
+            return None;
+        } else if before.trim_end_matches("format!(").ends_with(".path(") {
             format!("/repos/*/*/{text}")
         } else if let Some(rest) = text.strip_prefix("{}/") {
             format!("/**/{rest}")

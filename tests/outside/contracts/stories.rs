@@ -30,7 +30,7 @@ pub fn recording() -> &'static Recording {
         a_card_is_sent_back_merged_and_worked_on_again(&mut recorder).await;
         a_card_passes_its_gates_and_is_merged_and_deployed(&mut recorder).await;
         the_runner_does_a_job(&mut recorder).await;
-        a_screenshot_is_attached(&mut recorder).await;
+        a_screenshot_is_stored_once_though_an_answer_is_lost(&mut recorder).await;
         runs_fail_and_are_withdrawn_and_lost(&mut recorder).await;
         the_answer_to_a_dispatch_is_lost(&mut recorder).await;
         the_factory_file_is_broken_and_mended(&mut recorder).await;
@@ -38,6 +38,7 @@ pub fn recording() -> &'static Recording {
         super::environments::the_apps_secrets_are_stored(&mut recorder).await;
         super::doctor::the_doctor_examines_a_factory(&mut recorder).await;
         super::ci::ci_reports_in_every_way(&mut recorder).await;
+        super::panel::a_panel_objects_and_then_approves(&mut recorder).await;
         people_do_all_else_that_sends_a_webhook(&mut recorder);
         super::merging::people_protect_merge_and_relate(&mut recorder).await;
         super::setup::an_app_is_registered(&mut recorder).await;
@@ -107,13 +108,17 @@ async fn a_card_passes_its_gates_and_is_merged_and_deployed(recorder: &mut Recor
     assert_eq!(shop.column(card), "Done", "{:?}", shop.story(card));
 }
 
-async fn a_screenshot_is_attached(recorder: &mut Recorder) {
+async fn a_screenshot_is_stored_once_though_an_answer_is_lost(recorder: &mut Recorder) {
     let station = "- { column: Verify, run: shoot, may: { attach: true }, pass: Done }";
-    let shop = recorder.open(&line(station)).await;
+    let mut shop = recorder.closed(&line(station));
+    shop.lose_answer("/git/refs").await;
     let card = shop.card_in("Verify").await;
     let files = serde_json::json!([{ "name": "home.png", "base64": "iVBORw==" }]);
     shop.hand_in(card, serde_json::json!({ "outcome": "pass", "attachments": files })).await;
+    shop.after("3m").await;
     assert_eq!(shop.column(card), "Done");
+    let stored = ["/git/blobs", "/git/commits", "/git/refs"].map(|end| shop.asked("POST", end));
+    assert_eq!(stored, [1, 1, 1]);
 }
 
 async fn the_runner_does_a_job(recorder: &mut Recorder) {
