@@ -13,8 +13,8 @@ use super::{factories, people, play, promises};
 pub enum Bug {
     /// Every dispatch is sent twice, and jobs skip the gate.
     NoGate,
-    /// Every comment is posted twice.
-    Stutter,
+    /// Every POST to a path with this end is sent twice.
+    Stutter(&'static str),
     /// The App finds no run's artifact.
     LostArtifacts,
     /// The App reads budgets ten times those of the factory file.
@@ -33,6 +33,8 @@ pub enum Bug {
     UnpinnedMerge,
     /// The App cannot take a card off a board.
     StickyBoards,
+    /// The App takes a major finding for one that does not block.
+    LenientPanel,
 }
 
 /// Passes one request of the App's to the sandbox, through the stage's bug if it has one.
@@ -50,7 +52,7 @@ pub async fn exchange(stage: &Stage, mut request: Request<Bytes>) -> Response<By
         Some(Bug::NoGate) if posts_to("/dispatches") => {
             drop(send(router.clone(), request.clone()).await)
         }
-        Some(Bug::Stutter) if posts_to("/comments") => {
+        Some(Bug::Stutter(end)) if posts_to(end) => {
             drop(send(router.clone(), request.clone()).await)
         }
         Some(Bug::LostArtifacts) => swaps = &[("\"beltline-result-1\"", "\"other\"")],
@@ -60,6 +62,7 @@ pub async fn exchange(stage: &Stage, mut request: Request<Bytes>) -> Response<By
         Some(Bug::MistakenIdentity) => swaps = &[("\"outsider\"", "\"writer\"")],
         Some(Bug::FalseGreen) => swaps = &[("\"FAILURE\"", "\"SUCCESS\"")],
         Some(Bug::FalseApproval) => swaps = &[("\"CHANGES_REQUESTED\"", "\"APPROVED\"")],
+        Some(Bug::LenientPanel) => swaps = &[("fail-at: major", "fail-at: critical")],
         Some(Bug::StickyBoards) if leaves_board(&request) => return bad_gateway(),
         Some(Bug::RepeatedMoves) if is_move(&request) => {
             let again = send(router.clone(), request.clone());
@@ -91,6 +94,7 @@ fn is_caught(bug: Bug, promise: &str) -> bool {
         Bug::FalseGreen | Bug::UnpinnedMerge => factories::APPROVED,
         Bug::FalseApproval => factories::REVIEWED,
         Bug::StickyBoards => factories::TWO_BOARDS,
+        Bug::LenientPanel | Bug::Stutter("/reviews" | "/check-runs") => factories::PANEL,
         _ => factories::BUILD_AND_TEST,
     };
     let mut seeds = (0..).filter(|seed| factories::of_seed(*seed) == factory).take(40);
@@ -104,7 +108,7 @@ fn a_second_worker_is_caught() {
 
 #[test]
 fn a_verdict_written_twice_is_caught() {
-    assert!(is_caught(Bug::Stutter, promises::NEVER_TWICE));
+    assert!(is_caught(Bug::Stutter("/comments"), promises::NEVER_TWICE));
 }
 
 #[test]
@@ -150,4 +154,15 @@ fn a_merge_of_another_head_is_caught() {
 #[test]
 fn a_card_left_on_two_boards_is_caught() {
     assert!(is_caught(Bug::StickyBoards, promises::ONE_COLUMN));
+}
+
+#[test]
+fn a_panel_that_passes_over_an_objection_is_caught() {
+    assert!(is_caught(Bug::LenientPanel, promises::PANELS));
+}
+
+#[test]
+fn a_review_or_a_check_run_written_twice_is_caught() {
+    assert!(is_caught(Bug::Stutter("/reviews"), promises::NEVER_TWICE));
+    assert!(is_caught(Bug::Stutter("/check-runs"), promises::NEVER_TWICE));
 }

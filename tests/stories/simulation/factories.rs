@@ -1,7 +1,7 @@
 //! The factories that seeds choose from. Each has loops, and budgets small enough to be reached.
 //! The checkers tell stations apart by their columns, so two lines share no column's name.
 
-const FACTORIES: &[&str] = &[BUILD_AND_TEST, STEPS, REVIEWED, APPROVED, TWO_BOARDS];
+const FACTORIES: &[&str] = &[BUILD_AND_TEST, STEPS, REVIEWED, APPROVED, TWO_BOARDS, PANEL];
 
 pub fn of_seed(seed: u64) -> &'static str {
     FACTORIES[seed as usize % FACTORIES.len()]
@@ -104,5 +104,29 @@ lines:
       - { column: CI, wait: { ci: [lint, test] }, pass: Approval, fail: main/Build }
       - { column: Approval, wait: { approved-by: writers }, pass: Merge, fail: main/Build, on-push: CI }
       - { column: Merge, merge: { method: merge }, pass: Done, fail: main/Build }
+      - { column: Done, closes: true }
+";
+
+pub const PANEL: &str = "
+budget: { runs-at-once: 3, runs-per-card: 9, runs-per-day: 20 }
+lines:
+  main:
+    project: sandbox/1
+    stations:
+      - column: Todo
+      - { column: Build, run: make, may: { commit: true }, pr: draft, max-runs: 3, pass: Panel, fail: $again }
+      - column: Panel
+        panel:
+          - { name: Logic, run: review }
+          - { name: Security, run: audit }
+          - { name: Trial, run: try, vote: none, first: 2 }
+        fail-at: major
+        pr: ready
+        max-runs: 3
+        pass: Review
+        fail: Build
+        blocked: Blocked
+      - { column: Review, wait: { merged: true }, pass: Done, fail: Build }
+      - column: Blocked
       - { column: Done, closes: true }
 ";

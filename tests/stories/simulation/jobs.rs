@@ -24,6 +24,7 @@ const OVERTAKEN: &str = "a waiting run cancelled by its group";
 const CANCELLED: &str = "a running job cancelled";
 const TURNED_AWAY: &str = "a job turned away by the gate";
 const COMMITS: &str = "a result with changes";
+const FINDINGS: &str = "a result with findings";
 const RESOLVES: &str = "a resolved conflict";
 
 /// How a worker ends: a weight, a name, and its result if it leaves one.
@@ -43,7 +44,7 @@ const ENDINGS: &[Ending] = &[
 ];
 
 pub fn kinds() -> impl Iterator<Item = &'static str> {
-    let others = [STARTUP_FAILURE, OVERTAKEN, CANCELLED, TURNED_AWAY, COMMITS, RESOLVES];
+    let others = [STARTUP_FAILURE, OVERTAKEN, CANCELLED, TURNED_AWAY, COMMITS, RESOLVES, FINDINGS];
     ENDINGS.iter().map(|ending| ending.1).chain(others)
 }
 
@@ -137,7 +138,7 @@ impl Job<'_> {
                 return Ok(json!({ "outcome": "error", "fault": fault }));
             }
             has_worked = true;
-            let seat = format!("{}/{}", order.line, order.station);
+            let seat = format!("{}/{}/{:?}", order.line, order.station, order.seat);
             stage.note(order.issue, Event::WorkerStarted { record, seat });
             stage.pause(1..50).await;
             self.result(order).ok_or(Conclusion::Failure)
@@ -189,11 +190,26 @@ impl Job<'_> {
         let mut result = ending(order)?;
         let words = result["report"].as_str().unwrap_or_default();
         result["report"] = json!(format!("Run {} says {words}this.", self.run));
+        if order.seat.is_some() {
+            result["findings"] = self.findings(order, result["outcome"] == "fail");
+        }
         if order.merge.is_some() || (order.commit.is_some() && stage.chance(0.7)) {
             stage.saw(if order.merge.is_some() { RESOLVES } else { COMMITS });
             (result["files"], result["tree"]) = self.changes(order);
         }
         Some(result)
+    }
+
+    /// One is on a line of the diff and one is not. Now and then their severity belies the seat's own word.
+    fn findings(&self, order: &Order, objects: bool) -> Value {
+        self.stage.saw(FINDINGS);
+        let severity = if objects != self.stage.mishap(0.1) { "major" } else { "minor" };
+        let file = format!("card-{}.txt", order.issue);
+        let finding = |severity: &str, line: u64| {
+            let problem = format!("Run {} dislikes line {line}.", self.run);
+            json!({ "severity": severity, "file": file, "line": line, "problem": problem })
+        };
+        json!([finding(severity, 1), finding("nit", 9)])
     }
 
     /// Writes the card's file. A merge also brings in the files that only its other parent has.

@@ -79,7 +79,7 @@ fn every_promise_holds_under_every_fault() {
 #[test]
 fn a_seed_replays_exactly() {
     let told = |seed| format!("{:?}", play(seed, None).journal);
-    let stories = [1, 2, 3].map(told);
-    assert!(stories == [1, 2, 3].map(told));
+    let stories = [1, 2, 5].map(told);
+    assert!(stories == [1, 2, 5].map(told));
     assert!(stories[0] != stories[1]);
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use beltline::card::Outcome;
 use beltline::clock::Clock;
 use beltline::config::Factory;
 use beltline::sandbox::world::{AccountId, Caller, IssueId, OUTSIDER, RunStatus, WRITER, World};
@@ -29,6 +30,7 @@ const STORM: Duration = Duration::from_mins(7);
 /// Longer than the longest pause between a stopped factory's probes.
 const MINUTES_TO_REST: u32 = 90;
 const MERGE: &str = "a merge by the App";
+const PANEL: &str = "a panel that passes";
 const HANDOFF: &str = "a handoff";
 
 pub struct Stage {
@@ -54,7 +56,7 @@ pub struct Stage {
 pub fn kinds() -> impl Iterator<Item = &'static str> {
     let sandbox = Sandbox::new(Clock::System, AppKey::shared()).unwrap();
     let played = people::kinds().chain(jobs::kinds()).chain(ci::KINDS).chain(crashes::KINDS);
-    played.chain([MERGE, HANDOFF]).chain(sandbox.faults_seen().into_keys())
+    played.chain([MERGE, HANDOFF, PANEL]).chain(sandbox.faults_seen().into_keys())
 }
 
 /// What the App did that shows a promise to have been put to the test.
@@ -62,6 +64,11 @@ fn feat(entry: &Entry) -> Option<&'static str> {
     match entry.event {
         Event::Merged { by: By::App, .. } => Some(MERGE),
         Event::Left { .. } => Some(HANDOFF),
+        Event::Wrote { ref marker, .. }
+            if marker.check.is_some() && marker.outcome == Some(Outcome::Pass) =>
+        {
+            Some(PANEL)
+        }
         _ => None,
     }
 }

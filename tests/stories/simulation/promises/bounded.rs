@@ -27,7 +27,11 @@ pub fn check(evidence: &Evidence) -> Verdict {
 
         let is_step =
             |it: &Written| it.marker.same_seat(own.marker) && it.marker.step == own.marker.step;
-        let limit = last(&|it| is_step(it) && it.marker.outcome == Some(Outcome::Limit));
+        // A seat's limit is its whole panel's.
+        let limit = last(&|it| {
+            (&it.marker.station, it.marker.step) == (&own.marker.station, own.marker.step)
+                && it.marker.outcome == Some(Outcome::Limit)
+        });
         let is_free = |it: &Written| {
             // No gate has let such a run work.
             let never_bound = it.marker.outcome == Some(Outcome::Lost) && it.marker.run.is_none();
@@ -35,10 +39,13 @@ pub fn check(evidence: &Evidence) -> Verdict {
         };
         let runs = of_card.filter(|it| is_step(it) && it.id > limit && !is_free(it)).count();
         let station = evidence.factory.station(&own.marker.line, &own.marker.station).unwrap();
-        ensure!(
-            runs < station.steps()[own.marker.step].max_runs(),
-            "record {record} is past max-runs"
-        );
+        let step = &station.steps()[own.marker.step];
+        let seat = step.seats().into_iter().find(|it| it.seat_name() == own.marker.seat);
+        let step = seat.as_ref().unwrap_or(step);
+        ensure!(runs < step.max_runs(), "record {record} is past max-runs");
+        let others = starts(before).filter(|it| is_step(it) && it.card != entry.card);
+        let others = std::collections::BTreeSet::from_iter(others.map(|it| it.card)).len();
+        ensure!(step.first().is_none_or(|first| others < first), "record {record} is past first");
 
         let known = earlier.iter().filter(|it| !is_hidden_by_crash(before, it.id, entry));
         ensure!(

@@ -88,7 +88,11 @@ fn has_reason_to_rest(evidence: Evidence, issue: &Issue) -> bool {
     let mut waiting = of_visit.clone().filter(|it| it.marker.state == State::Waiting);
     if waiting.any(|it| it.marker.kind == Kind::Trust) {
         return true;
-    } else if steps.iter().any(|step| step.worker().is_some_and(|worker| worker.is_job())) {
+    } else if steps
+        .iter()
+        .flat_map(|step| step.forms())
+        .any(|it| it.worker().is_some_and(|worker| worker.is_job()))
+    {
         return is_day_spent(evidence);
     }
     let branch = branch_of(issue.number);

@@ -9,6 +9,7 @@ mod never_lost;
 mod never_twice;
 mod one_column;
 mod one_worker;
+mod panels;
 mod writers_only;
 
 use beltline::card::{Marker, State};
@@ -28,6 +29,7 @@ pub const CONVERGES: &str = "the line advances and settles";
 pub const WRITERS_ONLY: &str = "only writers steer";
 pub const MERGES: &str = "nothing merges on stale or missing evidence";
 pub const ONE_COLUMN: &str = "a handoff leaves a card in one column";
+pub const PANELS: &str = "a panel passes only on the approval of each seat with a vote";
 
 type Checker = fn(&Evidence) -> Verdict;
 type Verdict = anyhow::Result<()>;
@@ -42,6 +44,7 @@ const CHECKERS: &[(&str, Checker)] = &[
     (WRITERS_ONLY, writers_only::check),
     (MERGES, merges::check),
     (ONE_COLUMN, one_column::check),
+    (PANELS, panels::check),
 ];
 
 /// The time that a few requests take.

@@ -1,10 +1,11 @@
 //! A finished result reaches its card whole, with its verdict and its changes, unless a person moved or
-//! closed the card or paused it first, deleted the run, or edited or deleted the record.
+//! closed the card or paused it first, deleted the run, or edited or deleted the record. A push or a merge
+//! voids a seat's review.
 
 use anyhow::{Context, ensure};
 use beltline::card::{Content, Outcome, RunResult, whole_text};
 
-use super::{Entry, Event, Evidence, MOMENT, Verdict, Written};
+use super::{Entry, Event, Evidence, MOMENT, Verdict, Written, panels};
 use crate::simulation::stage::LAG;
 
 pub fn check(evidence: &Evidence) -> Verdict {
@@ -36,7 +37,13 @@ fn was_called_off(evidence: Evidence, closing: Written) -> bool {
         _ => None,
     });
     let mut pauses = evidence.commands(closing.card, &["pause"]);
+    let voids = |it: &Entry| match it.event {
+        Event::Pushed => it.at >= opened - LAG * 2 - MOMENT,
+        Event::Merged { head, .. } => closing.marker.head == Some(head.to_string()),
+        _ => false,
+    };
     last_visit != closing.marker.visit.as_ref()
+        || !closing.marker.seat.is_empty() && before.clone().any(voids)
         || pauses.any(|(at, ..)| (opened - LAG * 2 - MOMENT..=closing.at).contains(&at))
         || before
             .any(|it| matches!(it.event, Event::Closed(_)) && it.at >= opened - LAG * 2 - MOMENT)
@@ -48,7 +55,11 @@ fn is_whole(evidence: Evidence, closing: Written, result: &RunResult) -> Verdict
     let parts = parts.filter(|(part, _)| part.of.0 == record).map(|(part, body)| (part.n, body));
     let parts = std::collections::BTreeMap::from_iter(parts);
     let text = whole_text([closing.body].into_iter().chain(parts.into_values()));
-    ensure!(text == result.report, "record {record} lacks its run's report");
+    let is_seat = !closing.marker.seat.is_empty();
+    let has_report = if is_seat { text.ends_with(&result.report) } else { text == result.report };
+    ensure!(has_report, "record {record} lacks its run's report");
+    let has_findings = result.findings.iter().all(|it| text.contains(&it.problem));
+    ensure!(has_findings, "record {record} lacks a finding");
 
     let outcome = closing.marker.outcome.map(Outcome::word);
     // A write that GitHub refuses, and refuses again, turns the outcome into an error.
@@ -59,7 +70,8 @@ fn is_whole(evidence: Evidence, closing: Written, result: &RunResult) -> Verdict
     {
         return Ok(());
     }
-    let reported = serde_json::to_value(result.outcome)?;
+    let reported = if is_seat { panels::outcome_of(result) } else { result.outcome };
+    let reported = serde_json::to_value(reported)?;
     // After a push during the run, its changes are kept on a branch of their own.
     let during = opened - LAG * 2 - MOMENT..closing.at;
     let is_push = |it: &Entry| matches!(it.event, Event::Pushed) && during.contains(&it.at);

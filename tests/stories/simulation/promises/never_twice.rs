@@ -1,8 +1,12 @@
 //! Nothing is applied twice: a record is dispatched once and closed once, a result gives one report and
 //! one commit, a visit ends once, and a command or a review is acted on once.
+//! A seat's record gives one review, and a panel one check run for each commit.
+
+use std::collections::BTreeSet;
 
 use anyhow::ensure;
 use beltline::card::{Content, Marker, Route};
+use beltline::sandbox::world::{APP_BOT, Reporter, World};
 
 use super::{Event, Evidence, Verdict};
 
@@ -29,6 +33,18 @@ pub fn check(evidence: &Evidence) -> Verdict {
             }
             _ => {}
         }
+    }
+    is_published_once(evidence.world)
+}
+
+fn is_published_once(world: &World) -> Verdict {
+    let (mut reviews, mut checks) = (BTreeSet::new(), BTreeSet::new());
+    for review in world.reviews.values().filter(|it| it.author == APP_BOT) {
+        let key = review.body.lines().next();
+        ensure!(reviews.insert(key), "review {} repeats {key:?}", review.id);
+    }
+    for run in world.check_runs.values().filter(|it| it.reporter == Reporter::App) {
+        ensure!(checks.insert((run.commit, &run.name)), "check run {} repeats another", run.id);
     }
     Ok(())
 }
