@@ -15,6 +15,7 @@ mod isolation;
 mod linters;
 mod model;
 mod operating;
+mod scanner;
 #[path = "../stories/shop/mod.rs"]
 pub mod shop;
 mod tick;

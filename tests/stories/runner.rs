@@ -10,6 +10,8 @@ mod job;
 mod merges;
 mod orders;
 mod results;
+mod reviews;
+mod scans;
 mod secrets;
 mod setup;
 mod skills;

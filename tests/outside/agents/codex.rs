@@ -116,3 +116,29 @@ async fn an_mcp_server_that_does_not_start_is_named() {
     let why = result.report.split("The end of its output").next().unwrap();
     assert!(why.contains("Codex did not start") && why.contains("broken"), "{log}");
 }
+
+#[tokio::test]
+async fn a_seats_schema_is_strict_to_its_depth_and_null_leaves_a_findings_field_out() {
+    /// OpenAI refuses an object that has an optional field or permits others.
+    fn is_strict(schema: &Value) -> bool {
+        let Some(fields) = schema["properties"].as_object() else {
+            return schema.get("items").is_none_or(is_strict);
+        };
+        schema["additionalProperties"] == false
+            && schema["required"].as_array().is_some_and(|names| names.len() == fields.len())
+            && fields.values().all(is_strict)
+    }
+    let answer = |request: &Request| match is_strict(&request.body["text"]["format"]["schema"]) {
+        true => responses(request, Request::keyless_turn),
+        false => refusal(400, json!({ "error": { "message": "Invalid schema." } })),
+    };
+    let finding = json!({ "id": null, "severity": "major", "file": null, "line": null, "problem": "No test.", "fix": "Add one." });
+    let report = Codex::report(json!({ "outcome": "fail", "report": "", "findings": [finding] }));
+    let model = Model::start(answer, [report]).await;
+    let mut job = job(&model).await;
+    (job.order["seat"], job.order["fail_at"]) = ("security".into(), "major".into());
+    job.order["isolate"] = false.into();
+    let (result, log) = job.run().await;
+    assert_eq!((result.outcome, result.findings.len()), (Reported::Fail, 1), "{log}");
+    assert!(model.heard(r#""line":{"anyOf":[{"type":"integer"},{"type":"null"}]}"#));
+}

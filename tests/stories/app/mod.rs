@@ -11,5 +11,6 @@ mod requests;
 mod results;
 mod reviews;
 mod runs;
+mod scans;
 mod shared_faults;
 mod trust;

@@ -14,7 +14,7 @@ impl Job {
         Cited::new(card::CommentId(id.0), body)
     }
 
-    fn report(&self, tag: &str, outcome: Outcome, text: &str) -> Vec<Cited> {
+    pub(super) fn report(&self, tag: &str, outcome: Outcome, text: &str) -> Vec<Cited> {
         let marker = Marker { tag: tag.into(), ..self.card.open_record() };
         let marker = marker.closed(outcome, None, self.card.sandbox.clock().now());
         let draft = Draft { marker, heading: "### A heading".into(), text: text.into() };
