@@ -2,9 +2,12 @@
 
 use beltline::card::Order;
 use beltline::reconcile::Settings;
-use beltline::sandbox::world::{Conclusion, IssueId, MergeRequest, OUTSIDER, RunId, WRITER};
+use beltline::sandbox::world::{
+    Conclusion, IssueId, MergeRequest, OUTSIDER, RunId, TreeChange, WRITER,
+};
 
 use super::{PANEL, pull_card, why};
+use crate::shop::live::Live;
 use crate::shop::{SMALLEST, Shop, line};
 
 fn approve(shop: &Shop, run: RunId) {
@@ -84,7 +87,7 @@ async fn work_goes_on_its_own_branch_against_its_own_base_and_done_leaves_it_at_
     let before = shop.requests().len();
     shop.after("20m").await;
     let queries = shop.requests()[before..].iter().filter(|it| it.contains("graphql")).count();
-    assert!(queries <= 21, "{queries}: more than the sweeps");
+    assert!(queries <= 20 + 2, "{queries}: more than twenty sweeps and two searches for factories");
 }
 
 #[tokio::test(start_paused = true)]
@@ -120,4 +123,17 @@ async fn it_has_no_blockers_and_the_app_can_merge_it() {
     shop.after("5m").await;
     assert_eq!(shop.column(card), "Done", "{}", shop.last(card));
     assert_eq!(shop.file("main", "hello.txt").as_deref(), Some("Hello\n"));
+}
+
+#[tokio::test]
+async fn a_real_job_gets_its_text_and_its_branch() {
+    let script = r#"run: grep -q "A change" "$BELTLINE_BRIEF" && cp hello.txt work.txt"#;
+    let shop = Live::open(&SMALLEST.replace("run: echo done > work.txt", script)).await;
+    shop.propose("greeting", &[TreeChange::file("hello.txt", "Hello\n")]);
+    let card = shop.world().pulls_in(shop.repo).next().unwrap().0.id;
+    let item = shop.world().add_item(WRITER, shop.projects[0], card).unwrap();
+    shop.world().move_item(WRITER, item, "Todo").unwrap();
+    shop.drop_in(card, "In Progress");
+    shop.reaches(card, "Review").await;
+    assert_eq!(shop.file("greeting", "work.txt").as_deref(), Some("Hello\n"));
 }
