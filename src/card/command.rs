@@ -16,6 +16,8 @@ pub enum Command {
     Answer(String),
     Dismiss(String),
     Retry,
+    /// A routine's name, and the text for it.
+    Run(String, String),
     Pause,
     Resume,
     Why,
@@ -24,8 +26,8 @@ pub enum Command {
 }
 
 impl Command {
-    pub const WORDS: [&str; 8] =
-        ["approve", "reject", "answer", "dismiss", "retry", "pause", "resume", "why"];
+    pub const WORDS: [&str; 9] =
+        ["approve", "reject", "answer", "dismiss", "retry", "run", "pause", "resume", "why"];
 
     fn read(line: &str) -> Option<Self> {
         let (prefix, rest) = first_word(line);
@@ -39,6 +41,10 @@ impl Command {
             "answer" => Self::Answer(text.to_owned()),
             "dismiss" => Self::Dismiss(text.to_owned()),
             "retry" => Self::Retry,
+            "run" => {
+                let (name, text) = first_word(text);
+                Self::Run(name.trim_matches(['`', '.', '!', ',', ':']).to_owned(), text.to_owned())
+            }
             "pause" => Self::Pause,
             "resume" => Self::Resume,
             "why" => Self::Why,

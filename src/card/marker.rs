@@ -10,7 +10,7 @@ use super::order::Merging;
 use super::result::{Fault, Usage};
 use super::scan::Scanned;
 use super::snapshot::CommentId;
-use crate::config::{Severity, Vote};
+use crate::config::{ROUTINES, Severity, Vote};
 
 const OPENING: &str = "<!-- beltline ";
 const CLOSING: &str = " -->";
@@ -135,6 +135,8 @@ pub enum Kind {
     Reply,
     /// A mention of the people who should know.
     Call,
+    /// One call of a routine. It waits for as long as the routine is under way.
+    Routine,
     /// A station's hold on a lock.
     Lock,
     /// More of another record's text.
@@ -215,7 +217,8 @@ pub struct Place {
     pub column: String,
 }
 
-/// One stay of a card in a column: the column's option id, and when the Status was set.
+/// One stay of a card in a column: the column's option id, and when the Status was set. For a
+/// routine it is one call: the command's key, and when it was given.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Visit {
     pub option: String,
@@ -304,6 +307,16 @@ impl Marker {
     /// Whether this is the record of a step or a seat.
     pub fn is_work(&self) -> bool {
         matches!(self.kind, Kind::Job | Kind::Gate)
+    }
+
+    /// The routine that this record belongs to.
+    pub fn routine(&self) -> Option<&str> {
+        (self.line == ROUTINES).then_some(&self.station)
+    }
+
+    /// Whether this is the call of a routine that is under way.
+    pub fn is_open_call(&self) -> bool {
+        self.kind == Kind::Routine && self.state != State::Closed
     }
 
     /// Whether a worker or a gate reached a verdict.

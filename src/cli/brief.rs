@@ -18,7 +18,7 @@ use crate::runner;
 pub struct Args {
     #[command(flatten)]
     issue: Issue,
-    /// A column, or a step's tag [default: where the card is]
+    /// A column, a routine or a step's tag [default: where the card is]
     #[arg(long, value_name = "NAME")]
     station: Option<String>,
     /// Read instructions from ./.github/beltline, in place of the default branch

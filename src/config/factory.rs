@@ -10,6 +10,7 @@ use super::agent::Agent;
 use super::condition::Condition;
 use super::mcp::McpServer;
 use super::problem::{Problem, Problems};
+use super::routine::ROUTINES;
 use super::step::Step;
 use super::values::{Dollars, Located, Name, same_name};
 use super::work::Work;
@@ -31,6 +32,9 @@ pub struct Factory {
     pub trust: Vec<String>,
     /// The lines, by name. Each is a row of stations on one board.
     pub lines: Located<BTreeMap<String, Line>>,
+    /// Stations with no column, by name. `/beltline run NAME` starts one on any issue or pull request.
+    #[serde(default)]
+    pub routines: BTreeMap<String, Located<Work>>,
 }
 
 impl Factory {
@@ -64,20 +68,34 @@ impl Factory {
 
     pub fn stations(&self) -> impl Iterator<Item = Station<'_>> {
         self.lines.iter().flat_map(move |(line_name, line)| {
-            line.stations.iter().map(move |work| Station { factory: self, line_name, line, work })
+            line.stations.iter().map(move |work| Station {
+                factory: self,
+                line_name,
+                line,
+                work,
+                routine: None,
+            })
         })
     }
 
     pub fn station(&self, line: &str, column: &str) -> Option<Station<'_>> {
+        if line == ROUTINES {
+            return self.routine(column);
+        }
         let (line_name, line) = self.lines.get_key_value(line)?;
-        let mut stations =
-            line.stations.iter().map(|work| Station { factory: self, line_name, line, work });
+        let mut stations = line.stations.iter().map(|work| Station {
+            factory: self,
+            line_name,
+            line,
+            work,
+            routine: None,
+        });
         stations.find(|station| same_name(station.column(), column))
     }
 
     /// The name of every secret that some job may be given.
     pub fn secrets(&self) -> BTreeSet<String> {
-        self.stations()
+        self.stations_and_routines()
             .flat_map(Station::steps)
             .flat_map(|step| step.forms())
             .flat_map(|step| step.secrets())
@@ -190,18 +208,21 @@ pub enum Closing {
     As(Closes),
 }
 
-/// One column of one line, with everything around it that its steps inherit from.
+/// One column of one line, or a routine, with everything around it that its steps inherit from.
 #[derive(Clone, Copy, Debug)]
 pub struct Station<'a> {
     pub factory: &'a Factory,
     pub line_name: &'a str,
     pub line: &'a Line,
     pub work: &'a Located<Work>,
+    /// A routine's name.
+    pub routine: Option<&'a str>,
 }
 
 impl<'a> Station<'a> {
+    /// For a routine, its name.
     pub fn column(self) -> &'a str {
-        self.work.column.as_ref().map_or("", |column| column.trim())
+        self.routine.or(self.work.column.as_ref().map(|column| column.trim())).unwrap_or_default()
     }
 
     pub fn closes(self) -> Option<Closes> {
@@ -237,7 +258,11 @@ impl<'a> Station<'a> {
             name.split_once('/')
                 .and_then(|(line, column)| self.factory.station(line.trim(), column))
         };
-        self.factory.station(self.line_name, name).or_else(elsewhere)
+        let near = match self.routine {
+            Some(_) => self.factory.stations().find(|station| same_name(station.column(), name)),
+            None => self.factory.station(self.line_name, name),
+        };
+        near.or_else(elsewhere).filter(|station| station.routine.is_none())
     }
 
     pub fn is(self, other: Station) -> bool {

@@ -124,6 +124,7 @@ fn split<T>(
 
 /// Every step that can start, as written and with each override.
 fn steps(factory: &Factory) -> impl Iterator<Item = Step<'_>> {
-    let steps = factory.stations().filter(|it| it.is_enabled()).flat_map(|it| it.steps());
+    let steps =
+        factory.stations_and_routines().filter(|it| it.is_enabled()).flat_map(|it| it.steps());
     steps.flat_map(|step| step.variants()).filter(Step::is_enabled)
 }

@@ -22,7 +22,8 @@ impl Key {
 
 /// The key of each agent that some station uses.
 pub fn wanted(factory: &Factory) -> BTreeSet<Key> {
-    let steps = factory.stations().flat_map(Station::steps).flat_map(|step| step.variants());
+    let steps =
+        factory.stations_and_routines().flat_map(Station::steps).flat_map(|step| step.variants());
     let keys = steps
         .filter_map(|step| step.agent())
         .map(|agent| Key { names: agent.credentials(), is_optional: agent.base_url.is_some() });

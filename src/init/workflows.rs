@@ -76,7 +76,10 @@ impl Comparison {
             return self.ask(CALLER_PATH, "mend its YAML, or delete it and run `beltline sync`");
         };
         let mut needs_call = false;
-        let steps = factory.stations().flat_map(Station::steps).flat_map(|step| step.variants());
+        let steps = factory
+            .stations_and_routines()
+            .flat_map(Station::steps)
+            .flat_map(|step| step.variants());
         let mut own = BTreeSet::new();
         for step in steps.filter(|step| step.worker().is_some_and(is_job)) {
             let Some(name) = step.job() else {

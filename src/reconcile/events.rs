@@ -91,7 +91,7 @@ impl App {
             (Subject::Issue { id, number, addressed, moved_to }, Some(site)) => {
                 let mut state = site.state.lock();
                 let (id, known) = state.learn(&id, number);
-                if addressed || known.on_board {
+                if addressed || known.on_board || known.has_routine {
                     queue(&site, SiteTask::Card(id));
                     moved_to.into_iter().for_each(|id| queue(&site, SiteTask::Card(id.into())));
                 }

@@ -90,7 +90,7 @@ impl<'a> Pass<'a> {
     async fn work(mut self) -> Result<Option<When>> {
         let mut has_looked = false;
         for _ in 0..MAX_ACTIONS {
-            let Decision { action, reason } = self.decide();
+            let Decision { action, reason, .. } = self.decide();
             let write = match action {
                 Action::Read(need) => {
                     has_looked = true;
@@ -173,8 +173,11 @@ impl<'a> Pass<'a> {
                     (pull.id.clone(), pulse.take().map(|(_, last)| last).unwrap_or_default())
                 });
             }
-            Action::Wait(wake) => {
-                state.pulses.remove(self.id);
+            Action::Wait(_) => drop(state.pulses.remove(self.id)),
+            _ => {}
+        }
+        if let (Action::Wait(wake), false) = (&decision.action, self.app.settings.dry_run) {
+            for wake in decision.beside.iter().chain([wake]) {
                 match wake {
                     Wake::Turn(since) => drop(state.turns.insert(self.id.clone(), *since)),
                     Wake::OtherRun | Wake::OtherRunOr(_) => {
@@ -183,7 +186,6 @@ impl<'a> Pass<'a> {
                     _ => {}
                 }
             }
-            _ => {}
         }
         let placed = self.setup.boards.values().flat_map(|board| {
             self.card
@@ -206,6 +208,9 @@ impl<'a> Pass<'a> {
         });
         let known = state.learn(self.id, self.card.number).1;
         known.on_board = placed.clone().next().is_some();
+        if matches!(decision.action, Action::Wait(_)) {
+            known.has_routine = !decision.beside.is_empty();
+        }
         known.watched =
             at_work.map(|(board, item)| (board.field.clone(), item.id.clone())).collect();
         decision

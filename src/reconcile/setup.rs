@@ -82,13 +82,13 @@ impl App {
     /// Reads the last day's comments, and two days before the last record, since a run that was open when
     /// the App stopped may be much older than a day. Queues the cards that the sweep, which skips
     /// resting columns, would miss: those with a command that has no reply, a last reply that moves them,
-    /// or an open run, which a drag may have withdrawn.
+    /// a routine under way, or an open run, which a drag may have withdrawn.
     async fn load_ledger(&self, site: &Site) -> Result<()> {
         let now = self.clock.now();
         let mut ledger = Ledger::default();
         let (mut newest_record, mut beyond) = (None::<Timestamp>, 0);
         let (mut answered, mut asked) = (BTreeSet::new(), Vec::new());
-        let mut last_records = BTreeMap::new();
+        let (mut last_records, mut called) = (BTreeMap::new(), Vec::new());
         let read = site.repo.recent_comments(|comment| {
             match Marker::read(&comment.body).filter(|_| comment.author == Actor::App) {
                 Some(Ok(Marker { kind: Kind::Trial, .. })) => {}
@@ -99,6 +99,7 @@ impl App {
                         marker.kind == Kind::Reply && matches!(marker.route, Some(Route::To(_)));
                     let last = last_records.entry(comment.issue).or_insert((comment.id, moves));
                     *last = (comment.id, moves).max(*last);
+                    called.extend(marker.is_open_call().then_some(comment.issue));
                     answered.extend(marker.answers);
                 }
                 _ => {
@@ -121,7 +122,7 @@ impl App {
         last_records.retain(|_, (_, moves)| *moves);
         let unfinished =
             asked.into_iter().map(|(number, _)| number).chain(last_records.into_keys());
-        unfinished.chain(running).for_each(|number| self.queue_number(site, number));
+        unfinished.chain(running).chain(called).for_each(|number| self.queue_number(site, number));
         Ok(())
     }
 }

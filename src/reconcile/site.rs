@@ -69,6 +69,8 @@ pub(super) struct State {
 pub(super) struct Known {
     pub number: Option<u64>,
     pub on_board: bool,
+    /// A routine is under way on it.
+    pub has_routine: bool,
     pub read_at: Option<Timestamp>,
     /// A hash of what the log last said that the card waits for.
     pub told: u64,
@@ -133,7 +135,7 @@ impl State {
     pub fn watched(&self) -> Vec<Arc<str>> {
         self.cards
             .iter()
-            .filter(|(_, known)| !known.watched.is_empty())
+            .filter(|(_, known)| !known.watched.is_empty() || known.has_routine)
             .map(|(id, _)| id.clone())
             .collect()
     }

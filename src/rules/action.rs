@@ -16,6 +16,8 @@ pub struct Decision {
     pub action: Action,
     /// One or two sentences, for the log, a dry run and `why`.
     pub reason: String,
+    /// What else ends a wait, where a station and routines wait side by side.
+    pub beside: Vec<Wake>,
 }
 
 #[derive(Clone, Debug)]
@@ -230,15 +232,19 @@ impl Write {
 
 impl Decision {
     pub(super) fn read(need: Need) -> Self {
-        Self { reason: format!("Needs to look up {need:?}."), action: Action::Read(need) }
+        Self {
+            reason: format!("Needs to look up {need:?}."),
+            action: Action::Read(need),
+            beside: Vec::new(),
+        }
     }
 
     pub(super) fn write(write: Write, reason: impl Into<String>) -> Self {
-        Self { action: Action::Write(Box::new(write)), reason: reason.into() }
+        Self { action: Action::Write(Box::new(write)), reason: reason.into(), beside: Vec::new() }
     }
 
     pub(super) fn wait(wake: Wake, reason: impl Into<String>) -> Self {
-        Self { action: Action::Wait(wake), reason: reason.into() }
+        Self { action: Action::Wait(wake), reason: reason.into(), beside: Vec::new() }
     }
 
     /// Makes a wait end no later than `at`.

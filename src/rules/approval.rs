@@ -27,6 +27,11 @@ impl<'a> Rules<'a> {
         Ok(None)
     }
 
+    pub(super) fn awaits_approval(&self, position: Option<Position<'a>>) -> Or<bool> {
+        let wait = position.map(|position| self.present_wait(position)).transpose()?.flatten();
+        Ok(self.asking().is_some() || wait.is_some_and(|(wait, _)| !wait.approvers().is_empty()))
+    }
+
     /// `approve`, or with a reason `reject`.
     pub(super) fn settle_approval(
         &self,

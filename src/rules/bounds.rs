@@ -17,7 +17,7 @@ impl<'a> Rules<'a> {
         let grants = |record: &Record| {
             record.kind == Kind::Reply && record.answers.iter().any(|answer| answer == BUDGET)
         };
-        self.records.iter().rev().take_while(move |record| !grants(record))
+        self.all.iter().rev().take_while(move |record| !grants(record))
     }
 
     fn of_today(&self) -> impl Iterator<Item = &Marker> {
@@ -69,6 +69,7 @@ impl<'a> Rules<'a> {
             // The blocked route is taken once: a station there might send the card straight back.
             let is_first = !self
                 .since_grant()
+                .filter(|record| record.routine() == self.routine)
                 .any(|record| record.answers.iter().any(|answer| answer == BUDGET));
             let mut record = self.limit(
                 position,
@@ -113,7 +114,7 @@ impl<'a> Rules<'a> {
             );
             return Err(self.put(
                 waiting,
-                self.limit(position, step, false, format!("{why} {}", wording::GO_ON))?,
+                self.limit(position, step, false, format!("{why} {}", self.go_on()))?,
                 why,
             ));
         }
@@ -135,13 +136,17 @@ impl<'a> Rules<'a> {
             return Ok(());
         }
         let why = format!(
-            "{} has started {runs} times on this card, and `max-runs` is {}.",
+            "{} has started {runs} times {}, and `max-runs` is {}.",
             step.station.column(),
+            if self.routine.is_some() { "in this call" } else { "on this card" },
             step.max_runs()
         );
-        let text = format!(
-            "{why} Look at what keeps sending it back, then comment `/beltline retry` or drag the card here again."
-        );
+        let text = match self.routine {
+            Some(name) => format!("{why} {}", wording::call_again(name)),
+            None => format!(
+                "{why} Look at what keeps sending it back, then comment `/beltline retry` or drag the card here again."
+            ),
+        };
         Err(self.put(waiting, self.limit(position, step, true, text)?, why))
     }
 

@@ -44,9 +44,8 @@ impl<'a> Rules<'a> {
         let is_named = |check: &Check, name: &str| is_called(check, name, &checks.runs);
         if names.is_empty() {
             // A panel has routes of its own.
-            let is_panels = |check: &Check| {
-                self.records.iter().any(|it| it.check.as_ref() == Some(&check.name))
-            };
+            let is_panels =
+                |check: &Check| self.all.iter().any(|it| it.check.as_ref() == Some(&check.name));
             reports.retain(|check| !check.is_own || !is_panels(check));
         } else {
             let is_wanted = |check: &Check| names.iter().any(|name| is_named(check, name));

@@ -26,22 +26,12 @@ pub fn command_key(comment: CommentId, line: usize) -> String {
 
 impl<'a> Rules<'a> {
     pub(super) fn answer_commands(&self, position: Option<Position<'a>>) -> Or<()> {
-        if !self
-            .setup
-            .boards
-            .values()
-            .any(|board| self.card.items.iter().any(|item| item.project == board.project))
-        {
-            return Ok(());
-        }
         if let Some((comment, key, command)) = self.next_command()? {
             self.relay(comment, &key, &command)?;
             let asked = Asked { key, by: &comment.author, at: comment.created_at };
             return Err(match command {
-                Command::Approve => self.settle_approval(comment, asked, position, None)?,
-                Command::Reject(why) => {
-                    self.settle_approval(comment, asked, position, Some(&why))?
-                }
+                Command::Approve => self.settle_any(comment, asked, position, None)?,
+                Command::Reject(why) => self.settle_any(comment, asked, position, Some(&why))?,
                 Command::Answer(_) => self.answer(asked, position),
                 Command::Dismiss(text) => self.dismiss(asked, position, &text),
                 Command::Pause if self.paused_by().is_none() => self.grant(
@@ -56,6 +46,8 @@ impl<'a> Rules<'a> {
                 }
                 Command::Resume => self.reply(asked, "The card is not paused.".into()),
                 Command::Why => self.why(asked, position)?,
+                Command::Run(name, text) => self.call_routine(asked, &name, &text),
+                Command::Retry if self.has_stopped_a_routine() => self.grant_budget(asked),
                 Command::Retry => self.retry(asked, position, None, None),
                 Command::Unknown(word) => self.reply(asked, wording::unknown_command(&word)),
             });
@@ -65,7 +57,8 @@ impl<'a> Rules<'a> {
         {
             let key = format!("run:{}.{}", run.attempt.id, run.attempt.attempt);
             self.look_up([&run.started_by])?;
-            if !self.is_answered(&key) && self.trusts(&run.started_by) {
+            let is_routines = self.beside().any(|record| Some(record.id()) == run.record());
+            if !self.is_answered(&key) && !is_routines && self.trusts(&run.started_by) {
                 let station = run.title.as_ref().map(|title| title.station.as_str());
                 return Err(self.retry(
                     Asked { key, by: &run.started_by, at: run.started_at },
@@ -85,7 +78,7 @@ impl<'a> Rules<'a> {
             Some((comment.parse::<u64>().ok()?, line.parse::<usize>().ok()?))
         };
         let answered = self
-            .records
+            .all
             .iter()
             .flat_map(|record| &record.answers)
             .filter_map(place)
@@ -94,10 +87,15 @@ impl<'a> Rules<'a> {
         let unedited = |comment: &&Comment| {
             comment.id.0 >= answered.0 && comment.author != Actor::App && comment.editor.is_none()
         };
+        // An issue that is on no board is left alone until a routine is called on it.
+        let mut boards = self.setup.boards.values();
+        let is_ours = self.beside().next().is_some()
+            || boards.any(|board| self.card.items.iter().any(|item| item.project == board.project));
         for comment in self.card.conversation().into_iter().filter(unedited) {
             let mut commands = commands_in(&comment.body).into_iter().enumerate();
-            let Some((line, command)) = commands.find(|(line, _)| (comment.id.0, *line) > answered)
-            else {
+            let Some((line, command)) = commands.find(|(line, command)| {
+                (comment.id.0, *line) > answered && (is_ours || matches!(command, Command::Run(..)))
+            }) else {
                 continue;
             };
             self.look_up([&comment.author])?;
@@ -141,11 +139,11 @@ impl<'a> Rules<'a> {
     }
 
     fn why(&self, asked: Asked, position: Option<Position<'a>>) -> Or<Decision> {
-        let (Ok(next) | Err(next)) = self.carry_on(position);
+        let (Ok(next) | Err(next)) = self.carry_all_on(position);
         if matches!(next.action, Action::Read(_)) {
             return Err(next);
         }
-        Ok(self.reply(asked, clean(&wording::with_spend(&next.reason, &self.records))))
+        Ok(self.reply(asked, clean(&wording::with_spend(&next.reason, self.all))))
     }
 
     /// An answer is for a gate that waits for one, or else for the worker that was blocked.

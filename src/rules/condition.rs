@@ -172,9 +172,7 @@ impl<'a> Rules<'a> {
                 })
             }
             ("waited", Condition { waited: Some(time), .. }) => {
-                let until =
-                    self.position_at(station).map_or(self.now, |position| position.visit.at)
-                        + time.0;
+                let until = self.visit_at(station).map_or(self.now, |visit| visit.at) + time.0;
                 let pending = Pending {
                     awaits: wording::time(until),
                     until: Some(until),

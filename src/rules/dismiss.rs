@@ -17,9 +17,14 @@ impl<'a> Rules<'a> {
         let name = name.trim_matches(['`', '*', ':', ',']);
         let mut latest: Vec<&Record> = Vec::new();
         for record in
-            self.records.iter().rev().filter(|it| it.fail_at.is_some() && it.rests_on.is_empty())
+            self.all.iter().rev().filter(|it| it.fail_at.is_some() && it.rests_on.is_empty())
         {
-            latest.extend(latest.iter().all(|other| other.tag != record.tag).then_some(record));
+            latest.extend(
+                latest
+                    .iter()
+                    .all(|other| (&other.tag, other.routine()) != (&record.tag, record.routine()))
+                    .then_some(record),
+            );
         }
         let kept = self.kept_in(&latest);
         let named = kept

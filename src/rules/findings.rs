@@ -102,7 +102,10 @@ impl<'a> Rules<'a> {
         let mut earlier: BTreeMap<FindingId, Severity> = own.flat_map(|it| listed(it)).collect();
         let struck = self.struck();
         // A record may have been deleted, and a dismissal of its finding not.
-        let used = earlier.keys().chain(&struck).filter(|id| id.tag == tag.to_lowercase());
+        let beside: Vec<FindingId> =
+            self.beside().flat_map(|it| listed(it)).map(|(id, _)| id).collect();
+        let used =
+            earlier.keys().chain(&struck).chain(&beside).filter(|id| id.tag == tag.to_lowercase());
         let mut last = used.map(|id| id.number).max().unwrap_or(0);
         let mut findings = findings.to_vec();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -122,7 +125,7 @@ impl<'a> Rules<'a> {
 
     /// What people have dismissed and refuters have struck.
     fn struck(&self) -> BTreeSet<FindingId> {
-        let sound = self.records.iter().filter(|record| record.edited_by.is_none());
+        let sound = self.all.iter().filter(|record| record.edited_by.is_none());
         let lists = sound.flat_map(|record| &record.struck);
         lists.flat_map(|(tag, all)| all.iter().map(|number| FindingId::new(tag, *number))).collect()
     }
@@ -174,7 +177,7 @@ impl<'a> Rules<'a> {
         let last = self.records.iter().filter(|it| it.kind == crate::card::Kind::Job).rfind(is_own);
         let Some(last) = last.filter(|_| step.fail_at().is_some()) else { return Vec::new() };
         let struck =
-            self.records.iter().filter(|it| it.id() > last.id() && it.struck.contains_key(&tag));
+            self.all.iter().filter(|it| it.id() > last.id() && it.struck.contains_key(&tag));
         [last].into_iter().chain(struck).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Takes a card to a line on another board. It stays the same issue, so its records come along. The
 //! old column is cleared last, so until then the route that is not finished can be found again.
 
-use super::{Decision, Or, Position, Rules, Write};
+use super::{Decision, OnBoard, Or, Rules, Write};
 use crate::card::{Board, Column, Record, Route};
 
 impl<'a> Rules<'a> {
@@ -26,7 +26,7 @@ impl<'a> Rules<'a> {
     }
 
     /// The last record that sent the card anywhere, if the card stands on both boards that it names.
-    fn both_ends(&self) -> Option<(&Record<'a>, Position<'a>, Position<'a>)> {
+    fn both_ends(&self) -> Option<(&Record<'a>, OnBoard<'a>, OnBoard<'a>)> {
         let (record, to) = self.records.iter().rev().find_map(|record| match &record.route {
             Some(Route::To(place)) => Some((record, place)),
             _ => None,
@@ -40,7 +40,7 @@ impl<'a> Rules<'a> {
     /// The next of the handoff's writes.
     pub(super) fn hand_off(
         &self,
-        from: Position,
+        from: OnBoard,
         record: &Record,
         board: &Board,
         column: &Column,
@@ -74,7 +74,7 @@ impl<'a> Rules<'a> {
 }
 
 /// Clears the card's column, and archives it unless it stays on another field of the same project.
-fn leave(from: Position, stays_on: &Board) -> Write {
+fn leave(from: OnBoard, stays_on: &Board) -> Write {
     Write::Move {
         board: from.board.clone(),
         item: from.item.id.clone(),

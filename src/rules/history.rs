@@ -34,9 +34,11 @@ impl<'a> Rules<'a> {
         self.records.iter().find(|record| record.state == State::Open)
     }
 
-    /// The records of one step over all visits, newest first, back to its last `limit` record.
+    /// The records of one step over all visits, newest first, back to its last `limit` record or
+    /// its routine's call.
     pub(super) fn since_limit(&self, step: &Step) -> impl Iterator<Item = &Record<'a>> {
-        let at_step = self.records.iter().rev().filter(move |record| is_at(record, step));
+        let of_call = self.records.iter().rev().take_while(|record| !record.is_open_call());
+        let at_step = of_call.filter(move |record| is_at(record, step));
         let since = at_step.take_while(|record| record.outcome != Some(Outcome::Limit));
         since.filter(move |record| record.seat == step.seat_name())
     }
@@ -49,11 +51,11 @@ impl<'a> Rules<'a> {
     /// A record's own comment, then its further ones.
     pub(super) fn comments_of(&self, record: &Record<'a>) -> Vec<&'a Comment> {
         let part = |n| {
-            self.records
+            self.all
                 .iter()
                 .find(|other| other.part.is_some_and(|part| part.of == record.id() && part.n == n))
         };
-        let further = (1..=record.parts.min(self.records.len())).filter_map(part);
+        let further = (1..=record.parts.min(self.all.len())).filter_map(part);
         [record.comment].into_iter().chain(further.map(|part| part.comment)).collect()
     }
 
@@ -107,7 +109,9 @@ impl<'a> Rules<'a> {
     /// The branch that a line's work starts from and goes into.
     pub(super) fn base(&self, station: Station<'a>) -> &'a str {
         let own = self.card.own_pull.as_ref().map(|pull| &pull.base);
-        own.or(station.line.base.as_deref()).unwrap_or(&self.card.default_branch)
+        // A routine's work goes where the card's own would.
+        let at = station.routine.and_then(|_| self.candidates().first().map(|at| at.station));
+        own.or(at.unwrap_or(station).line.base.as_deref()).unwrap_or(&self.card.default_branch)
     }
 
     pub(super) fn existing_tip(&self, branch: &str) -> Or<&'a Tip> {

@@ -5,10 +5,12 @@ use crate::card::{Kind, Marker, Record, State};
 use crate::config::{Name, Step};
 
 impl<'a> Rules<'a> {
-    /// The lock's name for a new record, once no other card holds it.
+    /// The lock's name for a new record, once nothing else holds it.
     pub(super) fn free_lock(&self, lock: Option<&Name>) -> Or<Option<String>> {
         let Some(lock) = lock else { return Ok(None) };
-        match self.ledger.holder(lock, self.card.number) {
+        let beside =
+            self.beside().any(|it| it.state != State::Closed && it.lock.as_ref() == Some(lock));
+        match self.ledger.holder(lock, self.card.number).or(beside.then_some(self.card.number)) {
             Some(holder) => Err(Decision::wait(
                 Wake::OtherRun,
                 format!("The card waits for the lock `{lock}`, which #{holder} holds."),

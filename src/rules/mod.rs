@@ -29,6 +29,7 @@ mod preview;
 mod push;
 mod refute;
 mod route;
+mod routines;
 mod run;
 mod said;
 mod scans;
@@ -108,16 +109,22 @@ pub fn decide(situation: Situation) -> Decision {
         Ok(records) => records,
         Err((id, why)) => return Decision::wait(Wake::Held, wording::unreadable(id, &why)),
     };
-    let (Ok(decision) | Err(decision)) = Rules { situation, records }.decide();
+    let (Ok(decision) | Err(decision)) = Rules::new(situation, &records, None).decide();
     decision
 }
 
 /// A value, or the decision that comes first. With `?`, a rule reads as a list of conditions in order.
 type Or<T> = Result<T, Decision>;
 
+/// The rules for a card's stations, or for one routine on it. Neither sees the other's records, so
+/// they go on side by side.
 struct Rules<'a> {
     situation: Situation<'a>,
+    routine: Option<&'a str>,
+    /// Its own records, and those that belong to no station or routine.
     records: Vec<Record<'a>>,
+    /// For what holds across the card: commands, budgets, locks, approved text and findings' numbers.
+    all: &'a [Record<'a>],
 }
 
 impl<'a> std::ops::Deref for Rules<'a> {
@@ -127,32 +134,51 @@ impl<'a> std::ops::Deref for Rules<'a> {
     }
 }
 
-/// Where a card is.
+/// Where a card is: at a station, or in a call of a routine.
 #[derive(Clone, Copy)]
 struct Position<'a> {
     station: Station<'a>,
-    board: &'a Board,
-    item: &'a Item,
     visit: &'a Visit,
 }
 
+/// A position on a board, which alone can be moved from.
+#[derive(Clone, Copy)]
+struct OnBoard<'a> {
+    position: Position<'a>,
+    board: &'a Board,
+    item: &'a Item,
+}
+
+impl<'a> std::ops::Deref for OnBoard<'a> {
+    type Target = Position<'a>;
+    fn deref(&self) -> &Position<'a> {
+        &self.position
+    }
+}
+
 impl<'a> Rules<'a> {
+    fn new(situation: Situation<'a>, all: &'a [Record<'a>], routine: Option<&'a str>) -> Self {
+        let own = all.iter().filter(|it| it.routine() == routine || it.station.is_empty());
+        Self { situation, routine, records: own.cloned().collect(), all }
+    }
+
     fn decide(&self) -> Or<Decision> {
         self.require_a_card()?;
         self.withdraw_what_is_stale()?;
+        self.routines().iter().try_for_each(Self::end_call)?;
         if self.paused_by().is_none() && self.card.open {
             self.mend_handoff()?;
             self.positions()?.into_iter().try_for_each(|position| self.follow_route(position))?;
         }
         let position = self.position()?;
         self.answer_commands(position)?;
-        self.carry_on(position)
+        self.carry_all_on(position)
     }
 
     /// A card on several boards is where it was put last, and in a shared column, on the line that it was sent along.
     fn position(&self) -> Or<Option<Position<'a>>> {
         let rank = |position: &Position<'a>| (position.visit.at, self.sender(*position).is_some());
-        Ok(self.positions()?.into_iter().rev().max_by_key(rank))
+        Ok(self.positions()?.into_iter().rev().map(|at| at.position).max_by_key(rank))
     }
 
     /// What follows when nobody has asked for anything.
@@ -177,28 +203,37 @@ impl<'a> Rules<'a> {
     }
 
     /// The card's item and visit on a line's board.
-    fn position_at(&self, station: Station<'a>) -> Option<Position<'a>> {
+    fn position_at(&self, station: Station<'a>) -> Option<OnBoard<'a>> {
         let board = self.setup.boards.get(station.line_name)?;
         let item =
             self.card.items.iter().find(|item| item.project == board.project && !item.archived)?;
-        Some(Position { station, board, item, visit: item.values.get(&board.field)? })
+        Some(OnBoard {
+            position: Position { station, visit: item.values.get(&board.field)? },
+            board,
+            item,
+        })
+    }
+
+    fn visit_at(&self, station: Station<'a>) -> Option<&'a Visit> {
+        let on_board = self.position_at(station).map(|at| at.position);
+        on_board.or_else(|| self.called()).map(|position| position.visit)
     }
 
     /// The stations whose column the card is in, in the order of the file.
-    fn candidates(&self) -> Vec<Position<'a>> {
+    fn candidates(&self) -> Vec<OnBoard<'a>> {
         let stations =
             self.setup.factory.iter().flat_map(Factory::stations).filter(|_| self.card.open);
-        let is_there = |at: &Position| {
+        let is_there = |at: &OnBoard| {
             at.board.column(at.station.column()).is_some_and(|column| column.id == at.visit.option)
         };
-        let mut found: Vec<Position> =
+        let mut found: Vec<OnBoard> =
             stations.filter_map(|station| self.position_at(station)).filter(is_there).collect();
         found.sort_by_key(|position| position.station.work.span.start);
         found
     }
 
     /// Those of them whose line takes this card.
-    fn positions(&self) -> Or<Vec<Position<'a>>> {
+    fn positions(&self) -> Or<Vec<OnBoard<'a>>> {
         let mut taken = Vec::new();
         for position in self.candidates() {
             if self.holds(position.station.line.cards.as_deref(), position.station, None)? {

@@ -93,7 +93,7 @@ impl<'a> Rules<'a> {
         let (outcome, opening) = match failed {
             Some(seat) => (
                 seat.outcome.filter(|it| *it == Outcome::Blocked).or(Some(Outcome::Error)),
-                format!("NO VERDICT: {} gave none, and that is not an approval. Its record says why; comment `/beltline retry` to run it again.", clean_line(&seat.seat)),
+                format!("NO VERDICT: {} gave none, and that is not an approval. Its record says why; comment `/beltline {}` to run it again.", clean_line(&seat.seat), self.routine.map_or("retry".to_owned(), |name| format!("run {name}"))),
             ),
             None if ruled.iter().all(|seat| seat.vote != Vote::Full) => (
                 Some(Outcome::Blocked),

@@ -15,6 +15,7 @@ impl<'a> Rules<'a> {
         // A waiting record closes after the replies that settle it, so those are spent by its end.
         let ended = self.records.iter().rfind(|record| {
             record.is_step() && record.state == State::Closed && record.route.is_some()
+                || record.is_open_call()
         });
         let fresh = self
             .records
@@ -72,7 +73,7 @@ impl<'a> Rules<'a> {
         station: Station<'a>,
     ) -> Or<Standing> {
         let (approvers, head) = (Vec::from_iter(approvers), self.head()?);
-        let visit = self.position_at(station).map(|position| position.visit);
+        let visit = self.visit_at(station);
         for reply in self.fresh_replies().filter(|reply| reply.visit.as_ref() == visit) {
             match reply.granted {
                 Some(Granted::Approve)

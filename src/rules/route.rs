@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Decision, Or, Position, Rules, Wake, Write};
+use super::{Decision, OnBoard, Or, Position, Rules, Wake, Write};
 use crate::card::{Marker, Outcome, Place, Record, Route};
 use crate::config::{Routing, Station, Step, Target, same_name};
 
@@ -101,8 +101,8 @@ impl<'a> Rules<'a> {
     }
 
     /// Moves the card if its last record says so.
-    pub(super) fn follow_route(&self, position: Position<'a>) -> Or<()> {
-        let Some(last) = self.course(position).next_back().filter(|last| last.edited_by.is_none())
+    pub(super) fn follow_route(&self, position: OnBoard<'a>) -> Or<()> {
+        let Some(last) = self.course(*position).next_back().filter(|last| last.edited_by.is_none())
         else {
             return Ok(());
         };

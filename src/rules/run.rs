@@ -97,9 +97,8 @@ impl<'a> Rules<'a> {
             ));
         }
         // The ledger takes no word from an edited record, so it would hold such a run's place for ever.
-        let kept = |id| {
-            self.records.iter().any(|record| record.id() == id && record.state != State::Closed)
-        };
+        let kept =
+            |id| self.all.iter().any(|record| record.id() == id && record.state != State::Closed);
         if let Some((id, entry)) =
             self.ledger.open().find(|(id, entry)| entry.issue == self.card.number && !kept(*id))
         {
@@ -109,6 +108,10 @@ impl<'a> Rules<'a> {
                 "The run's record was deleted, or edited and closed.",
             ));
         }
+        self.withdraw_unwanted()
+    }
+
+    pub(super) fn withdraw_unwanted(&self) -> Or<()> {
         let unfinished: Vec<&Record> =
             self.records.iter().filter(|record| record.state != State::Closed).collect();
         for (index, record) in unfinished.iter().enumerate() {
@@ -119,9 +122,17 @@ impl<'a> Rules<'a> {
                 "The pull request was closed."
             } else if !self.card.open {
                 "The issue was closed."
-            } else if !self.is_on(record.visit.as_ref()) {
+            } else if self.routine.is_some()
+                && self.open_call().is_none_or(|call| call.visit != record.visit)
+            {
+                "The record of the routine's call was closed, edited or deleted."
+            } else if self.routine.is_none() && !self.is_on(record.visit.as_ref()) {
                 "The card was moved, archived or taken off the board."
-            } else if self.paused_by().is_some() && self.ended_run(record)?.is_none() {
+            } else if self.paused_by().is_some()
+                && self.ended_run(record)?.is_none()
+                // A call goes last, so that a result which is already in is kept.
+                && !(record.is_open_call() && self.running().is_some())
+            {
                 "The card was paused."
             } else if unfinished[..index]
                 .iter()

@@ -11,8 +11,17 @@ impl Rules<'_> {
             (marker.is_step() || marker.is_work() && said.tag.is_some())
                 && !matches!(marker.outcome, None | Some(Outcome::Withdrawn | Outcome::Lost))
         };
-        let written =
-            self.records.iter().map(|record| (&record.marker, record.edited_by.is_none()));
+        // A routine may ask what a station has said, but decides nothing for one.
+        let is_foreign = |tag: &str| {
+            let mut own = self.records.iter().map(|record| &record.marker).chain(closing);
+            self.routine.is_some() && !own.any(|marker| marker.tag.eq_ignore_ascii_case(tag))
+        };
+        let records = if said.tag.as_ref().is_some_and(|tag| is_foreign(tag)) {
+            self.all
+        } else {
+            &self.records
+        };
+        let written = records.iter().map(|record| (&record.marker, record.edited_by.is_none()));
         let mut results: Vec<(&Marker, bool)> = written
             .chain(closing.map(|marker| (marker, true)))
             .filter(|(marker, _)| is_result(marker))

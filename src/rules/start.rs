@@ -137,6 +137,7 @@ impl<'a> Rules<'a> {
                 &Call { who: step.notify(), step: Some(step.index), remind: None, text },
             )?;
         }
+        self.alone_in_committing(step)?;
         let lock = self.free_lock(step.lock())?;
         self.within_factory_bounds(position)?;
         Ok(lock)
@@ -155,16 +156,21 @@ impl<'a> Rules<'a> {
                 || record.outcome == Some(Outcome::Error) && !super::breaker::is_shared(record)
         };
         let previous = self.course(position).rfind(informs);
-        let cause = self.sender(position).filter(|sender| sender.is_step()).or(previous);
+        let cause = self.sender(position).filter(|sender| sender.is_step());
+        let cause = cause.or(self.open_call()).or(previous);
         let cause = self.last_review().filter(|_| step.may_refute()).or(cause);
         let newest = |tag: &str| {
-            self.records
-                .iter()
-                .filter(has_verdict)
-                .rfind(|record| record.tag.eq_ignore_ascii_case(tag))
+            let is_it =
+                |record: &&Record| has_verdict(record) && record.tag.eq_ignore_ascii_case(tag);
+            self.records.iter().rfind(is_it).or_else(|| self.all.iter().rfind(is_it))
         };
-        let mut reads: Vec<&Record> =
-            step.reads().iter().filter_map(|tag| newest(tag)).chain(previous).collect();
+        let mut reads: Vec<&Record> = step
+            .reads()
+            .iter()
+            .filter_map(|tag| newest(tag))
+            .chain(previous)
+            .chain(self.open_call())
+            .collect();
         reads.retain(|record| Some(record.id()) != cause.map(Record::id));
         reads.retain(|record| record.vote == Vote::Full || step.seat_name().is_empty());
         reads.sort_by_key(|record| record.id());

@@ -115,8 +115,9 @@ impl<'a> Rules<'a> {
 
     /// A card that was typed straight into a column may be half written. On any sign of a move, or of a life elsewhere, it was dropped.
     fn was_created_here(&self, position: Position<'a>) -> bool {
-        let is_new = position.item.first_values.contains(position.visit) && !self.card.was_moved;
-        is_new
+        let item = self.position_at(position.station).map(|at| at.item);
+        item.is_some_and(|item| item.first_values.contains(position.visit))
+            && !self.card.was_moved
             && !position.station.starts_created()
             && self.card.author != Actor::App
             && self.card.items.len() == 1

@@ -60,7 +60,7 @@ impl<'a> Rules<'a> {
                 && record.edited_by.is_none()
                 && record.answers.contains(&key)
         };
-        Ok(hands.find(|actor| !self.trusts(actor)).filter(|_| !self.records.iter().any(approves)))
+        Ok(hands.find(|actor| !self.trusts(actor)).filter(|_| !self.all.iter().any(approves)))
     }
 
     fn text_key(&self) -> String {

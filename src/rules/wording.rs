@@ -12,6 +12,10 @@ pub(super) const STOPPED: &str = "Nothing starts while the factory has a problem
 pub(super) const GO_ON: &str =
     "Drag the card on, or comment `/beltline retry` to run the station again.";
 
+pub(super) fn call_again(routine: &str) -> String {
+    format!("Comment `/beltline run {routine}` to call it again.")
+}
+
 pub(super) fn time(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
@@ -51,11 +55,14 @@ fn worker(card: &Card, marker: &Marker) -> Vec<String> {
 
 pub(super) fn running(card: &Card, marker: Marker) -> Draft {
     let heading = heading("⏳", &marker, "is running", &worker(card, &marker));
+    let stop = match marker.routine() {
+        Some(_) => "comment `/beltline pause`",
+        None => "drag the card to another column",
+    };
     Draft {
         marker,
         heading,
-        text: "The result will appear here. To stop the run, drag the card to another column."
-            .to_owned(),
+        text: format!("The result will appear here. To stop the run, {stop}."),
     }
 }
 
@@ -86,6 +93,9 @@ pub(super) fn approvers(approvers: &[&Approver]) -> String {
 }
 
 pub(super) fn arrival(card: &Card, station: Station, sender: Option<&Record>) -> String {
+    if let Some(name) = station.routine {
+        return format!("`{name}` has been called on this card.");
+    }
     let cause = sender.filter(|sender| sender.is_step()).map(|sender| {
         let (_, says) = ending(sender.outcome.unwrap_or(Outcome::Error));
         format!(", because [{} {says}]({})", clean_line(&sender.station), record_url(card, sender))
@@ -141,7 +151,7 @@ pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
         let open = card.facts.open_pull();
         details.extend(open.map(|pull| format!("#{}", pull.number)));
     }
-    details.extend(marker.route.as_ref().map(next));
+    details.extend(marker.route.as_ref().map(|route| next(route, marker.routine().is_some())));
     let mut heading = heading(sign, &marker, says, &details);
     if let Some(fault) = marker.fault.filter(|_| outcome == Outcome::Error) {
         heading += &format!("\n> {}", remedy(fault));
@@ -161,8 +171,10 @@ fn ending(outcome: Outcome) -> (&'static str, &'static str) {
     }
 }
 
-fn next(route: &Route) -> String {
+fn next(route: &Route, is_routine: bool) -> String {
     match route {
+        Route::Stay if is_routine => "the routine ends".to_owned(),
+        Route::Again if is_routine => "the routine runs again".to_owned(),
         Route::Stay => "the card stays here".to_owned(),
         Route::Next => "on to the next step".to_owned(),
         Route::Retry => "will be tried again".to_owned(),

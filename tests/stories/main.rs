@@ -13,6 +13,7 @@ mod operating;
 mod panel;
 mod properties;
 mod pull_cards;
+mod routines;
 mod runner;
 mod sandbox_checks;
 mod sandbox_faults;

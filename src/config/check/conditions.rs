@@ -52,6 +52,7 @@ impl Check<'_> {
             columns.all().iter().for_each(|name| self.column(from, name, &columns.span, &[]));
         }
         part.said.iter().for_each(|said| self.said(part, said));
+        part.said.iter().flat_map(|said| &said.tag).for_each(|tag| self.heard_at(from, tag));
         for inner in part.any.iter().flatten().chain(part.not.as_deref()) {
             self.part(from, inner, usage);
         }

@@ -11,7 +11,7 @@ use crate::config::{Factory, Problem, Routing, Station, Step, Target, Worker};
 type Edges<'a> = Vec<Vec<(usize, Option<&'a Routing>)>>;
 
 pub(super) fn problems(factory: &Factory) -> Vec<Problem> {
-    let stations = factory.stations().filter(|station| station.is_enabled());
+    let stations = factory.stations_and_routines().filter(|station| station.is_enabled());
     let steps: Vec<Step> = stations.flat_map(Station::steps).collect();
     let firsts = steps.iter().enumerate().filter(|(_, step)| step.index == 0);
     let firsts = firsts.map(|(node, step)| (step.station.key(), node)).collect();

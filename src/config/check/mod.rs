@@ -8,6 +8,7 @@ mod keys;
 mod names;
 mod panels;
 mod routes;
+mod routines;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -70,7 +71,7 @@ pub(super) fn problems(factory: &Factory) -> Vec<Problem> {
     }
     let given = works(factory).filter_map(|work| Some(work.tag.as_ref()?.value.clone()));
     let of_steps = factory
-        .stations()
+        .stations_and_routines()
         .flat_map(Station::steps)
         .flat_map(|step| step.forms())
         .map(|step| step.tag());
@@ -84,14 +85,16 @@ pub(super) fn problems(factory: &Factory) -> Vec<Problem> {
     for stations in factory.stations_by_line() {
         check.line(&stations);
     }
+    check.routines();
     // A route that is wrong may hide a loop, or feign one.
     if check.found.is_empty() { cycles::problems(factory) } else { check.found }
 }
 
-/// Every station, step, seat, override and line's defaults.
+/// Every station, routine, step, seat, override and line's defaults.
 fn works(factory: &Factory) -> impl Iterator<Item = &Located<Work>> {
     let outer = factory.lines.values().flat_map(|line| line.defaults.iter().chain(&*line.stations));
     outer
+        .chain(factory.routines.values())
         .flat_map(|work| [work].into_iter().chain(work.steps.iter().flatten()))
         .flat_map(with_overrides)
         .flat_map(|work| {
@@ -138,7 +141,7 @@ impl Check<'_> {
             self.add(&line.stations, "a line has 1 to 50 stations", help);
         }
         let steps = |station: Station| station.work.steps.as_ref().map_or(1, Vec::len).max(1);
-        if self.factory.stations().map(steps).sum::<usize>() > MAX_STEPS {
+        if self.factory.stations_and_routines().map(steps).sum::<usize>() > MAX_STEPS {
             self.add(lines, "the factory has more than 1,000 steps", "join some in a script");
         }
         for work in works(self.factory) {
@@ -198,7 +201,7 @@ impl Check<'_> {
 
     fn station(&mut self, station: Station) -> Reach {
         let work = station.work;
-        if work.column.is_none() {
+        if work.column.is_none() && station.routine.is_none() {
             let help = "add `column:` with its name on the board";
             self.add(work, "the station has no column", help);
         }
@@ -297,6 +300,7 @@ impl Check<'_> {
         work.reads.iter().flatten().for_each(|tag| self.read_tag(tag));
         self.permissions(work, place);
         self.routes(from, work, place);
+        self.routine_keys(from, work);
         self.work_names(work);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Check;
 use crate::config::{Agent, Line, Located, Name, Work};
 
-const WORD: &str = "use up to 64 letters, digits, `_` and `-`";
+pub(super) const WORD: &str = "use up to 64 letters, digits, `_` and `-`";
 
 impl Check<'_> {
     pub(super) fn agent_names(&mut self, agent: &Agent) {
@@ -112,7 +112,7 @@ fn is_file(name: &str) -> bool {
     !name.contains('\n') && !name.split('/').any(|part| matches!(part, "" | ".."))
 }
 
-fn is_word(name: &str) -> bool {
+pub(super) fn is_word(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
 }
 

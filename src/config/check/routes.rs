@@ -20,7 +20,10 @@ impl Check<'_> {
 
     fn route(&mut self, from: Station, route: &Routing) {
         for (_, target, span) in route.branches() {
-            if let Target::Column(column) = target {
+            if from.routine.is_some() && matches!(target, Target::Column(_) | Target::Back) {
+                let help = "use `$next`, `$again` or `$stay`";
+                self.add_at(span, "a routine cannot move a card", help);
+            } else if let Target::Column(column) = target {
                 self.column(from, column, span, &Target::WORDS);
             }
         }

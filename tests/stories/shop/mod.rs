@@ -118,7 +118,7 @@ impl Shop {
             TreeChange::file(config::FILE, text),
             TreeChange::file("README.md", "An app\n"),
         ]);
-        for step in factory.stations().flat_map(|station| station.steps()) {
+        for step in factory.stations_and_routines().flat_map(|station| station.steps()) {
             files.extend(step.instructions().iter().map(|name| {
                 TreeChange::file(&format!("{}/{name}", config::FOLDER), "Do the work.\n")
             }));
