@@ -28,6 +28,7 @@ pub fn preview(situation: Situation, wanted: Option<&str>) -> Result<Order, Deci
     })?;
     let uncalled = Visit { option: String::new(), at: situation.now };
     let rules = Rules::new(situation, &records, station.routine);
+    rules.require_a_card()?;
     let position = rules.called().unwrap_or(Position { station, visit: &uncalled });
     Ok(rules.order(position, &rules.with_overrides(&step)?)?.1)
 }

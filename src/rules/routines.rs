@@ -73,6 +73,8 @@ impl<'a> Rules<'a> {
         let name = station.column();
         if !self.card.open {
             Err("This is closed. Reopen it to run a routine on it.".to_owned())
+        } else if self.is_merged_pull() {
+            Err("This pull request has been merged, so no routine starts on it.".to_owned())
         } else if self.paused_by().is_some() {
             Err("The card is paused. Comment `/beltline resume` first.".to_owned())
         } else if !station.is_enabled() {
@@ -92,9 +94,16 @@ impl<'a> Rules<'a> {
         let Some(position) = self.called().filter(|position| position.station.is_enabled()) else {
             return Err(self.withdraw(call, "The routine has been removed or switched off."));
         };
-        let next = self.course(position).next_back().map_or(Ok(0), |last| self.step_after(last));
-        if next.is_ok_and(|next| next < position.station.steps().len()) {
-            return Ok(());
+        let last = self.course(position).next_back();
+        let next = last.map_or(Ok(0), |last| self.step_after(last)).ok();
+        if let Some(step) = next.and_then(|next| position.station.steps().into_iter().nth(next)) {
+            // A station would wait for a drag here, which a routine never gets.
+            let is_stuck = step.commit().is_some() && step.branch().is_none()
+                || last.is_none() && self.is_merged_pull();
+            let why = self.why_no_commit().filter(|_| is_stuck);
+            return why.map_or(Ok(()), |why| {
+                Err(self.withdraw(call, &format!("The routine cannot go on: {why}.")))
+            });
         }
         self.release_station_lock()?;
         let marker = Marker { state: State::Closed, ended: Some(self.now), ..call.marker.clone() };

@@ -60,13 +60,14 @@ impl<'a> Rules<'a> {
     /// The last run of each scanner among the records that a brief carries. One that ended with no
     /// scan counts as failed, so that an older scan never stands in for it.
     pub(super) fn scans<'r>(&self, read: impl Iterator<Item = &'r Marker>) -> Vec<CitedScan> {
-        let mut tags = Vec::from_iter(read.map(|marker| marker.tag.to_lowercase()));
+        let mut tags =
+            Vec::from_iter(read.map(|marker| (marker.tag.to_lowercase(), marker.routine())));
         tags.sort();
         tags.dedup();
         let has_ended =
             |it: &&Record| it.is_step() && (it.has_verdict() || it.outcome == Some(Outcome::Error));
-        let cite = |tag: String| {
-            let runs = self.records.iter().filter(has_ended);
+        let cite = |(tag, routine): (String, Option<&str>)| {
+            let runs = self.all.iter().filter(has_ended).filter(|it| it.routine() == routine);
             let runs = Vec::from_iter(runs.filter(|it| it.tag.to_lowercase() == tag));
             let last = runs.last().filter(|_| runs.iter().any(|it| it.scan.is_some()))?;
             let scan = last.scan.clone().filter(|_| last.edited_by.is_none());
