@@ -4,7 +4,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Decision, Or, Position, Rules, Wake, wording};
-use crate::card::{Fault, Kind, Ledger, Marker, Outcome, State};
+use crate::card::{Fault, Kind, Ledger, Marker, Outcome, Record, State};
 
 const STREAK: usize = 3;
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
@@ -75,7 +75,16 @@ pub(super) fn tripped(ledger: &Ledger, agent: Option<&str>) -> Option<Tripped> {
 impl<'a> Rules<'a> {
     pub(super) fn past_breakers(&self, position: Position<'a>, agent: Option<&str>) -> Or<()> {
         // A person who asks for a retry may just have mended the fault.
-        if self.course(position).next_back().is_some_and(|last| last.kind == Kind::Reply) {
+        // Seats set no course, so the first of them to end uses the exception up.
+        let is_fresh = |reply: &Record| {
+            let mut later = self.records.iter().filter(|it| it.id() > reply.id());
+            !later.any(|it| !it.seat.is_empty() && it.state == State::Closed)
+        };
+        if self
+            .course(position)
+            .next_back()
+            .is_some_and(|last| last.kind == Kind::Reply && is_fresh(last))
+        {
             return Ok(());
         }
         for scope in [None].into_iter().chain(agent.map(Some)) {

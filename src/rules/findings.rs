@@ -172,8 +172,11 @@ impl<'a> Rules<'a> {
     /// The last verdict of the same reviewer, and the records that struck any of its findings since.
     pub(super) fn earlier_findings(&self, step: &Step) -> Vec<&Record<'a>> {
         let tag = step.tag().to_lowercase();
-        let is_own =
-            |record: &&Record| record.fail_at.is_some() && record.tag.to_lowercase() == tag;
+        let is_own = |record: &&Record| {
+            record.fail_at.is_some()
+                && record.tag.to_lowercase() == tag
+                && record.vote == step.vote()
+        };
         let last = self.records.iter().filter(|it| it.kind == crate::card::Kind::Job).rfind(is_own);
         let Some(last) = last.filter(|_| step.fail_at().is_some()) else { return Vec::new() };
         let struck =

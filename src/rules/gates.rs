@@ -1,7 +1,7 @@
 //! Checks, at the moment of a merge, that every gate on the way to it passes for the very commit to be merged.
 
 use super::condition::{OF_THE_MOMENT, Pending, Standing, View};
-use super::history::is_of;
+use super::history::{is_at, is_of};
 use super::station::SKIPPED;
 use super::wait::{CI_TIMEOUT, Gating};
 use super::{Decision, Or, Rules, wording};
@@ -25,8 +25,14 @@ impl<'a> Rules<'a> {
             {
                 continue;
             }
+            // A panel that has sat again since has yet to say what came of that.
+            let has_sat_since = |verdict: &Record| {
+                let mut later = self.records.iter().filter(|it| it.id() > verdict.id());
+                later.any(|it| !it.seat.is_empty() && is_at(it, &step))
+            };
             let passed = verdict.is_some_and(|record| {
                 record.outcome == Some(Outcome::Pass)
+                    && !has_sat_since(record)
                     && record.edited_by.is_none()
                     && (!gate.is_final || record.head == merging.marker.head)
             });

@@ -47,7 +47,14 @@ impl<'a> Rules<'a> {
                 wording::GO_ON
             )));
         }
-        let is_starting = last.is_none_or(|last| last.route == Some(Route::Again));
+        // A panel's seats set no course, but once one has started, no `if` is asked again.
+        let sitting = self.records.iter().rfind(|it| {
+            !it.seat.is_empty()
+                && it.visit.as_ref() == Some(position.visit)
+                && Some(it.id()) > last.map(Record::id)
+        });
+        let is_starting =
+            sitting.is_none() && last.is_none_or(|last| last.route == Some(Route::Again));
         // A merge sends a card back for a verdict that it needs, whatever `if` says by now.
         let is_wanted = self.sender(position).is_some_and(|sender| sender.sent_back);
         let is_skipped = is_starting
@@ -62,7 +69,13 @@ impl<'a> Rules<'a> {
                     (last.kind, last.step, &last.route)
                         == (Kind::Job, step.index, &Some(Route::Retry))
                 });
-            if waiting.is_none() && !is_tried_again && self.is_skipped(&step, None)? {
+            let is_sitting =
+                step.is_enabled() && sitting.is_some_and(|seat| seat.step == step.index);
+            if waiting.is_none()
+                && !is_tried_again
+                && !is_sitting
+                && self.is_skipped(&step, None)?
+            {
                 continue;
             }
             self.take_station_lock(position, &step)?;

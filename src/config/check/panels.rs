@@ -24,6 +24,18 @@ impl Check<'_> {
 
     fn panel(&mut self, panel: &Step) {
         let seats = panel.seats();
+        let steps = panel.station.factory.stations().flat_map(|station| station.steps());
+        let mut before =
+            steps.take_while(|it| !it.station.is(panel.station) || it.index < panel.index);
+        let shares_tag = |it: Step| {
+            it.station.line_name == panel.station.line_name
+                && !it.seats().is_empty()
+                && same_name(&it.tag(), &panel.tag())
+        };
+        if before.any(shares_tag) {
+            let help = "its check run is named after its tag; give this panel a `tag` of its own";
+            self.add(panel.work, "an earlier panel of the line has the same tag", help);
+        }
         if seats.is_empty() {
             let help = "add one, such as `{ name: Reviewer, agent: dev }`";
             return self.add(panel.work, "the panel has no seat", help);

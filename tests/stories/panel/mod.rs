@@ -4,6 +4,7 @@ mod factory;
 mod forgery;
 mod refuter;
 mod reruns;
+mod rounds;
 mod seats;
 mod shadows;
 mod verdicts;
