@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::order::Merging;
+use super::proposal::BlockerKind;
 use super::result::{Fault, Usage};
 use super::scan::Scanned;
 use super::snapshot::CommentId;
@@ -94,6 +95,12 @@ pub struct Marker {
     /// What a script left as SARIF.
     #[serde(default, skip_serializing_if = "is_default")]
     pub scan: Option<Scanned>,
+    /// The footprint that the result gave.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paths: Vec<String>,
+    /// What kind of thing blocked the worker.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub blocker: Option<BlockerKind>,
     /// The command that a reply put into effect.
     #[serde(default, skip_serializing_if = "is_default")]
     pub granted: Option<Granted>,

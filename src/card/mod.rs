@@ -4,10 +4,12 @@ mod clean;
 mod command;
 mod evidence;
 mod finding;
+mod footprint;
 mod guard;
 mod ledger;
 mod marker;
 mod order;
+mod proposal;
 mod record;
 mod result;
 mod scan;
@@ -18,12 +20,14 @@ pub use clean::{clean, clean_line, fenced};
 pub use command::{Command, commands_in};
 pub use evidence::*;
 pub use finding::*;
+pub use footprint::{Claims, Footprint};
 pub use guard::{Refusal, configures_agents, is_protected, refusal};
 pub use ledger::{Entry, Ledger};
 pub use marker::{
     Attempt, Granted, Kind, Marker, Outcome, Part, Place, Route, State, Unreadable, Visit,
 };
 pub use order::{Cited, Merging, Order, OrderedAgent, OrderedWorker, RunTitle, issue_hash};
+pub use proposal::*;
 pub use record::{Draft, Record, text_of, whole_text};
 pub use result::{
     Attachment, Change, Checked, Content, Fault, InvalidResult, Mode, Reported, RunResult, Usage,

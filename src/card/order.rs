@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::scan::CitedScan;
 use super::snapshot::CommentId;
-use crate::config::{Cli, CommitScope, McpServer, Prices, Severity, Verification};
+use crate::config::{Cli, CommitScope, McpServer, Permits, Prices, Severity, Verification};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -83,6 +83,9 @@ pub struct Order {
     pub cause: Vec<Cited>,
     /// The newest record of each tag in `reads`, each with its further comments.
     pub reads: Vec<Vec<Cited>>,
+    /// What else the result may propose.
+    #[serde(default)]
+    pub may: Permits,
     /// The name of the seat, in a panel.
     #[serde(default)]
     pub seat: Option<String>,

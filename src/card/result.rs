@@ -6,6 +6,7 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::finding::{Finding, Refuted};
+use super::proposal::{Blocker, NewCard, Question, Update};
 use super::scan::Scan;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +25,17 @@ pub struct RunResult {
     pub findings: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refuted: Vec<Refuted>,
+    /// The footprint of the card's work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocker: Option<Blocker>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cards: Vec<NewCard>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub updates: Vec<Update>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
 
     // The runner sets the rest, whatever a worker wrote there.
     /// The kind of an `error`.
@@ -236,6 +248,11 @@ impl RunResult {
             choice: None,
             findings: Vec::new(),
             refuted: Vec::new(),
+            paths: Vec::new(),
+            blocker: None,
+            cards: Vec::new(),
+            updates: Vec::new(),
+            questions: Vec::new(),
             fault: None,
             files: Vec::new(),
             tree: None,
@@ -262,7 +279,12 @@ impl RunResult {
         let usage = self.usage.clone().unwrap_or_default();
         let names: BTreeSet<&str> =
             self.attachments.iter().map(|file| file.name.as_str()).collect();
+        let proposed = (&self.paths, &self.blocker, &self.cards, &self.updates, &self.questions);
         let faults = [
+            (
+                serde_json::to_vec(&proposed).is_ok_and(|json| json.len() > 8 << 20),
+                "its paths, blocker, cards, updates and questions are longer than 8 MiB together",
+            ),
             (self.attachments.len() > Attachment::MAX_COUNT, "it has more than 20 attachments"),
             (
                 self.attachments

@@ -10,6 +10,7 @@ use super::agent::Agent;
 use super::condition::Condition;
 use super::mcp::McpServer;
 use super::problem::{Problem, Problems};
+use super::release::Release;
 use super::routine::ROUTINES;
 use super::step::Step;
 use super::values::{Dollars, Located, Name, same_name};
@@ -144,6 +145,8 @@ pub struct Line {
     pub base: Option<Name>,
     /// With false, the line starts nothing and keeps its cards.
     pub enabled: Option<bool>,
+    /// Which waiting cards the line takes on by itself.
+    pub release: Option<Located<Release>>,
     /// Settings for every station that does not give its own.
     pub defaults: Option<Located<Work>>,
     pub stations: Located<Vec<Located<Work>>>,

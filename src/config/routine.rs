@@ -15,6 +15,7 @@ static LINE: LazyLock<Line> = LazyLock::new(|| Line {
     cards: None,
     base: None,
     enabled: None,
+    release: None,
     defaults: None,
     stations: Located { value: Vec::new(), span: 0..0 },
 });

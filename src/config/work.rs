@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::condition::{Condition, Handle};
 use super::factory::Closing;
 use super::job::with_job_keys;
+use super::may::May;
 use super::panel::{Rerun, Severity, Vote};
 use super::route::Routing;
 use super::values::{Duration, Form, Globs, Located, Name};
@@ -126,24 +127,6 @@ impl Work {
 pub enum PullState {
     Draft,
     Ready,
-}
-
-/// What a result may ask the App to write. Everything is off by default.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct May {
-    /// Commit the worker's changes to the card's branch.
-    pub commit: Option<Form<bool, CommitScope>>,
-    /// Show files that the worker leaves, such as screenshots, in the record.
-    pub attach: Option<bool>,
-    /// Strike findings of the review before, each with a reason.
-    pub refute: Option<bool>,
-}
-
-impl May {
-    pub(super) fn commits(&self) -> bool {
-        !matches!(self.commit, None | Some(Form::Short(false)))
-    }
 }
 
 /// The files that a worker may change.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, scans, wording};
 use crate::card::{
-    Checked, Fault, Kind, Marker, Missing, Outcome, Record, Refused, Reported, Route, Run, Stage,
-    clean_line, fenced,
+    Checked, Fault, Footprint, Kind, Marker, Missing, Outcome, Record, Refused, Reported, Route,
+    Run, Stage, clean_line, fenced,
 };
 use crate::config::{PullState, Step, Worker};
 
@@ -80,6 +80,7 @@ impl<'a> Rules<'a> {
         let marker = Marker {
             commit: applied.commit,
             usage: result.usage.clone(),
+            paths: Footprint::from_iter(&result.paths).recorded(),
             // Only a pass is verified, so any other outcome must not choose its way round `verify` or a finding.
             choice: choice.filter(|_| {
                 outcome == Outcome::Pass

@@ -28,6 +28,7 @@ mod people;
 mod preview;
 mod push;
 mod refute;
+pub mod release;
 mod route;
 mod routines;
 mod run;

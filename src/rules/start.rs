@@ -108,6 +108,7 @@ impl<'a> Rules<'a> {
             cause: cause.map(cite).unwrap_or_default(),
             reads: reads.into_iter().map(cite).collect(),
             seat: Some(marker.seat.clone()).filter(|seat| !seat.is_empty()),
+            may: step.may(),
             fail_at: step.fail_at(),
             refute: step.may_refute(),
             scans,

@@ -1,4 +1,4 @@
-//! Reads what a worker says of its own run. It may give an outcome, a report, a choice, findings and its usage;
+//! Reads what a worker says of its own run. It may give the fields of its form, and its usage;
 //! the rest of a result is the runner's to say.
 
 use std::fs;
@@ -67,16 +67,24 @@ pub fn from_json(json: Value) -> Result<RunResult, Failure> {
         !matches!(name.as_str(), "files" | "tree" | "fault" | "attachments" | "scan")
     });
     // In a strict schema, null stands for a field that is left out.
-    fields.retain(|_, value| !value.is_null());
-    let findings = fields.get_mut("findings").and_then(Value::as_array_mut).into_iter().flatten();
-    findings.filter_map(Value::as_object_mut).for_each(|it| it.retain(|_, value| !value.is_null()));
-    let result = RunResult::parse(Value::Object(fields).to_string().as_bytes())
-        .map_err(invalid)?
-        .into_inner();
+    let mut json = Value::Object(fields);
+    drop_nulls(&mut json);
+    let result = RunResult::parse(json.to_string().as_bytes()).map_err(invalid)?.into_inner();
     if result.outcome == Reported::Error {
         return Err(with_report("`outcome` must be pass, fail or blocked", &result));
     }
     Ok(result)
+}
+
+fn drop_nulls(json: &mut Value) {
+    match json {
+        Value::Object(fields) => {
+            fields.retain(|_, value| !value.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
 }
 
 fn invalid(why: impl ToString) -> Failure {

@@ -66,7 +66,22 @@ fn blank(result: &mut RunResult, secrets: &Secrets) {
     });
     let refuted = result.refuted.iter_mut().flat_map(|it| [&mut it.id, &mut it.reason]);
     let model = result.usage.as_mut().and_then(|usage| usage.model.as_mut());
-    for text in findings.chain(refuted).chain(model).chain([&mut result.report]) {
+    let cards = result.cards.iter_mut().flat_map(|it| {
+        let lists = [&mut it.labels, &mut it.paths, &mut it.depends_on].into_iter().flatten();
+        let names = [&mut it.key, &mut it.column, &mut it.parent].into_iter().flatten();
+        [&mut it.title, &mut it.body].into_iter().chain(lists).chain(names)
+    });
+    let updates = result.updates.iter_mut().flat_map(|it| {
+        let lists = [&mut it.add_labels, &mut it.remove_labels, &mut it.depends_on];
+        let texts = [&mut it.card, &mut it.tag, &mut it.comment, &mut it.move_to];
+        lists.into_iter().flatten().chain(texts.into_iter().flatten())
+    });
+    let blocker = result.blocker.iter_mut().flat_map(|it| {
+        [&mut it.missing, &mut it.tried, &mut it.from].into_iter().chain(&mut it.card)
+    });
+    let questions = result.questions.iter_mut().flat_map(|it| [&mut it.text, &mut it.default]);
+    let proposed = cards.chain(updates).chain(blocker).chain(questions).chain(&mut result.paths);
+    for text in findings.chain(refuted).chain(proposed).chain(model).chain([&mut result.report]) {
         *text = secrets.blank(text);
     }
 }

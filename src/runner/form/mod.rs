@@ -1,6 +1,8 @@
 //! The result fields that an order permits, described once. The brief's text and the JSON Schema that
 //! a model is held to both come from here.
 
+mod proposals;
+
 use serde_json::{Map, Value, json};
 
 use crate::card::Order;
@@ -18,7 +20,7 @@ struct Field {
     schema: Value,
     /// Markdown, for the brief.
     meaning: String,
-    /// For a list of objects, the fields of each.
+    /// For an object or a list of them, the fields of each.
     items: Option<Form>,
 }
 
@@ -43,7 +45,7 @@ impl Field {
             }
         };
         let meaning =
-            format!("{verdict}; `blocked` if you need something that only a person can give.");
+            format!("{verdict}; `blocked` if you cannot go on without something that you lack.");
         let schema = json!({ "type": "string", "enum": ["pass", "fail", "blocked"] });
         Self { schema, ..Self::text("outcome", &meaning) }
     }
@@ -120,7 +122,7 @@ impl Form {
                 items: None,
             }),
         ];
-        Self(fields.into_iter().flatten().collect())
+        Self(fields.into_iter().flatten().chain(proposals::fields(&order.may)).collect())
     }
 
     /// A Markdown list of the fields.
@@ -146,7 +148,8 @@ impl Form {
         let properties = self.0.iter().map(|Field { name, required, schema, items, .. }| {
             let mut schema = schema.clone();
             if let Some(items) = items {
-                schema["items"] = items.object(strict);
+                let is_list = schema["type"] == "array";
+                *(if is_list { &mut schema["items"] } else { &mut schema }) = items.object(strict);
             }
             let schema = match strict && !required {
                 true => json!({ "anyOf": [schema, { "type": "null" }] }),

@@ -1,0 +1,76 @@
+//! What a result can propose besides changes: new cards, updates, a blocker, questions. All of it is
+//! untrusted, and the rules hold it to the station's `may`.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct NewCard {
+    /// No two cards of a repository ever have the same. Without one, the title serves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    pub title: String,
+    pub body: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+    pub labels: Vec<String>,
+    pub paths: Vec<String>,
+    /// Each a key or `#12`.
+    pub depends_on: Vec<String>,
+    /// The key of a card earlier in the list, whose sub-issue this becomes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Update {
+    /// A key or `#12`. Without one, the run's own card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub card: Option<String>,
+    /// The tag of `comment`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    pub add_labels: Vec<String>,
+    pub remove_labels: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub move_to: Option<String>,
+    /// Each a key or `#12`.
+    pub depends_on: Vec<String>,
+}
+
+/// Why a worker cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Blocker {
+    pub kind: BlockerKind,
+    pub missing: String,
+    #[serde(default)]
+    pub tried: String,
+    /// Who could give it.
+    #[serde(default)]
+    pub from: String,
+    /// For a dependency, the card that owns the missing work: a key or `#12`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub card: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BlockerKind {
+    /// The surroundings failed, and may work next time.
+    Transient,
+    /// Work that another card owns is not there yet.
+    Dependency,
+    Person,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    pub text: String,
+    /// What the worker will do if nobody says otherwise.
+    pub default: String,
+}
