@@ -2,6 +2,7 @@
 
 mod cleaning;
 mod oracle;
+mod planning;
 mod records;
 
 use proptest::prelude::*;

@@ -13,7 +13,7 @@ use beltline::sandbox::world::{IssueId, WRITER};
 use crate::shop::Shop;
 
 impl Shop {
-    async fn label(&self, card: IssueId, name: &str) {
+    pub async fn label(&self, card: IssueId, name: &str) {
         self.world().add_labels(WRITER, card, &[name.to_owned()]).unwrap();
         self.settle().await;
     }
