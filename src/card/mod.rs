@@ -15,6 +15,7 @@ mod result;
 mod scan;
 mod snapshot;
 mod spend;
+mod stamp;
 
 pub use clean::{clean, clean_line, fenced};
 pub use command::{Command, commands_in};
@@ -35,6 +36,7 @@ pub use result::{
 pub use scan::{CitedScan, Scan, Scanned};
 pub use snapshot::*;
 pub use spend::Spend;
+pub use stamp::{Filed, Keys, Stamp};
 
 /// The branch that holds a card's work.
 pub fn branch_of(issue: u64) -> String {

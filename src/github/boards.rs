@@ -312,9 +312,13 @@ impl Repo {
             .map(drop)
     }
 
-    pub async fn add_item(&self, project: &str, issue: &str) -> Result<()> {
+    /// Returns the item's id.
+    pub async fn add_item(&self, project: &str, issue: &str) -> Result<String> {
         let variables = json!({ "project": project, "issue": issue });
-        self.on_board::<Value>(include_str!("graphql/add_item.graphql"), variables).await.map(drop)
+        let answer: Value =
+            self.on_board(include_str!("graphql/add_item.graphql"), variables).await?;
+        let item = answer["addProjectV2ItemById"]["item"]["id"].as_str().map(str::to_owned);
+        item.ok_or_else(|| Error::Unclear("the answer shows no item".into()))
     }
 
     pub async fn set_archived(&self, project: &str, item: &str, archived: bool) -> Result<()> {

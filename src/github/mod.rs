@@ -15,6 +15,7 @@ mod environments;
 mod error;
 mod events;
 mod factory_file;
+mod filing;
 mod health;
 mod installations;
 mod issues;

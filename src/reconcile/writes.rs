@@ -132,7 +132,7 @@ impl Pass<'_> {
             Write::Board { project, item } => {
                 match item {
                     Some(item) => repo.set_archived(&project, &item, false).await?,
-                    None => repo.add_item(&project, self.id).await?,
+                    None => drop(repo.add_item(&project, self.id).await?),
                 }
                 self.remember(Written::OnBoard(project));
                 return Ok(false);
