@@ -8,6 +8,7 @@ pub mod config;
 pub mod doctor;
 pub mod github;
 pub mod init;
+pub mod plan;
 pub mod reconcile;
 pub mod rules;
 #[cfg(unix)]

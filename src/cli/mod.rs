@@ -14,6 +14,7 @@ mod job;
 mod logging;
 mod login;
 mod network;
+mod plan;
 #[cfg(unix)]
 mod result;
 #[cfg(all(unix, feature = "sandbox"))]
@@ -66,6 +67,8 @@ enum Command {
     Tick(tick::Args),
     /// Say what a card is doing or waiting for, and what would unstick it
     Why(why::Args),
+    /// Turn a plan's files into cards, and compare them with the board
+    Plan(plan::Args),
     /// Print the brief that a worker would get for a card
     #[cfg(unix)]
     Brief(brief::Args),
@@ -99,6 +102,7 @@ pub fn main() -> ExitCode {
             completions::run(&args, <Cli as clap::CommandFactory>::command())
         }
         Command::Why(args) => block_on(why::run(args)),
+        Command::Plan(args) => block_on(plan::run(args)),
         #[cfg(unix)]
         Command::Result(args) => result::run(args),
         #[cfg(unix)]

@@ -16,8 +16,12 @@ pub fn parse<T: Parser>() -> anyhow::Result<T> {
     let mut command = T::command();
     let given = T::command().ignore_errors(true).try_get_matches().unwrap_or_default();
     // Only a command that has a host reads the file, so no other fails over a mistake in it.
-    if let Some((name, given)) = given.subcommand()
-        && given.try_contains_id("host").unwrap_or(false)
+    let (mut names, mut given) = (Vec::new(), &given);
+    while let Some((name, inner)) = given.subcommand() {
+        names.push(name);
+        given = inner;
+    }
+    if given.try_contains_id("host").unwrap_or(false)
         && let Some(home) = Home::find()
     {
         let mut saved = home.settings()?;
@@ -29,7 +33,7 @@ pub fn parse<T: Parser>() -> anyhow::Result<T> {
             saved.remove("BELTLINE_PRIVATE_KEY_FILE");
         }
         if !names_another_app(given, &saved) {
-            command = command.mut_subcommand(name, |it| with_defaults(it, &saved));
+            command = with_defaults(command, &names, &saved);
         }
     }
     Ok(T::from_arg_matches(&command.get_matches())?)
@@ -51,7 +55,11 @@ fn chosen<'a>(given: &'a ArgMatches, id: &str) -> Option<&'a str> {
         .then_some(value)
 }
 
-fn with_defaults(command: Command, saved: &BTreeMap<String, String>) -> Command {
+/// `names` leads to the subcommand that was given.
+fn with_defaults(command: Command, names: &[&str], saved: &BTreeMap<String, String>) -> Command {
+    if let [name, inner @ ..] = names {
+        return command.mut_subcommand(name, |it| with_defaults(it, inner, saved));
+    }
     command.mut_args(|arg: Arg| match arg.get_env().and_then(|name| saved.get(name.to_str()?)) {
         Some(value) => arg.default_value(value.clone()).hide_default_value(true).required(false),
         None => arg,

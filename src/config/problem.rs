@@ -45,7 +45,7 @@ impl Problem {
         Self::new(span, format!("unknown {what} `{}`", clipped(word)), help)
     }
 
-    pub(super) fn from_yaml(error: &Error, text: &str) -> Self {
+    pub(crate) fn from_yaml(error: &Error, text: &str) -> Self {
         let error = error.original_error();
         // A syntax error has a line and a column, but no bytes.
         let span = error.location().map_or(0..0, |place| match span_of(place) {

@@ -1,0 +1,126 @@
+//! `beltline plan`: reads a plan's files, and turns them into cards.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::{print, printable};
+use crate::card::{Reported, RunResult};
+use crate::plan::{Options, Plan};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline plan check
+  beltline plan cards")]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Find the mistakes in a plan's files
+    Check(Check),
+    /// Give the plan's remaining work as a job's result
+    Cards(Cards),
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline plan check
+  beltline plan check --epics docs/epics.md --dependencies docs/order.csv --json")]
+struct Check {
+    /// Print the plan, or its mistakes, as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    files: Options,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  beltline plan cards
+  beltline plan cards --json > result.json")]
+struct Cards {
+    /// Print the result itself, not a list of its cards
+    #[arg(long)]
+    json: bool,
+    /// Write the result to this file too
+    #[arg(long, env = "BELTLINE_RESULT", value_name = "FILE")]
+    result: Option<PathBuf>,
+    #[command(flatten)]
+    files: Options,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    match args.verb {
+        Verb::Check(args) => check(&args),
+        Verb::Cards(args) => cards(&args),
+    }
+}
+
+/// With `json`, mistakes are also printed as JSON.
+fn read(files: &Options, json: bool) -> anyhow::Result<Plan> {
+    let plan = Plan::read(Path::new(""), files);
+    if json && let Err(problems) = &plan {
+        print(&format!("{}\n", json!({ "problems": problems })))?;
+    }
+    Ok(plan?)
+}
+
+fn count(n: usize, one: &str, many: &str) -> String {
+    format!("{n} {}", if n == 1 { one } else { many })
+}
+
+fn check(args: &Check) -> anyhow::Result<()> {
+    let plan = read(&args.files, args.json)?;
+    if args.json {
+        let Plan { files, epics, stories, .. } = plan;
+        let all = json!({ "files": files, "epics": epics, "stories": stories, "problems": [] });
+        return print(&format!("{all}\n"));
+    }
+    let mut text: String = plan.files.iter().map(|file| format!("Read {file}\n")).collect();
+    for epic in &plan.epics {
+        if !plan.stories.iter().any(|story| story.id.epic == epic.number) {
+            text +=
+                &format!("{}: epic {} has no stories yet, so no card\n", epic.place, epic.number);
+        }
+    }
+    let links = plan.stories.iter().map(|story| story.depends_on.len()).sum();
+    text += &format!(
+        "The plan is sound: {}, {} ({} done), {}.\n",
+        count(plan.epics.len(), "epic", "epics"),
+        count(plan.stories.len(), "story", "stories"),
+        plan.stories.iter().filter(|story| story.is_done()).count(),
+        count(links, "dependency", "dependencies"),
+    );
+    print(&printable(&text))
+}
+
+fn cards(args: &Cards) -> anyhow::Result<()> {
+    let (result, text) = match read(&args.files, args.json) {
+        Ok(plan) => {
+            let cards = plan.cards();
+            let report =
+                format!("The plan has {} of work left.", count(cards.len(), "card", "cards"));
+            let lines = cards.iter().map(|card| match &card.depends_on[..] {
+                [] => format!("{}\n", card.title),
+                keys => format!("{} (after {})\n", card.title, keys.join(", ")),
+            });
+            let text = format!("{}{report}\n", String::from_iter(lines));
+            (RunResult { cards, ..RunResult::new(Reported::Pass, report) }, Ok(text))
+        }
+        // So the mistakes reach the card, and not only the job's log.
+        Err(error) => {
+            (RunResult::new(Reported::Fail, crate::card::fenced(&error.to_string())), Err(error))
+        }
+    };
+    let result = result.check().context("the plan does not fit in one result")?;
+    let json = format!("{}\n", serde_json::to_string(&*result)?);
+    if let Some(file) = &args.result {
+        std::fs::write(file, &json).with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    let text = printable(&text?);
+    print(if args.json { &json } else { &text })
+}
