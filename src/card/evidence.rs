@@ -164,6 +164,8 @@ pub struct Relations {
 
 #[derive(Clone, Debug)]
 pub struct Parent {
+    /// The branch that holds its work; `None` if it is in another repository.
+    pub branch: Option<String>,
     pub open: bool,
     pub labels: Vec<String>,
     pub items: Vec<Item>,

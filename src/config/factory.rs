@@ -141,7 +141,7 @@ pub struct Line {
     pub field: Option<Name>,
     /// Which of the board's cards are this line's. Default: all.
     pub cards: Option<Located<Condition>>,
-    /// The branch that work starts from and pull requests go into. Default: the default branch.
+    /// The branch that work starts from and pull requests go into, or `$parent` for the branch of each card's parent issue. Default: the default branch.
     pub base: Option<Name>,
     /// With false, the line starts nothing and keeps its cards.
     pub enabled: Option<bool>,
@@ -152,7 +152,30 @@ pub struct Line {
     pub stations: Located<Vec<Located<Work>>>,
 }
 
+/// Where a line's work starts from and goes into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base<'a> {
+    DefaultBranch,
+    Parent,
+    Branch(&'a str),
+}
+
+impl<'a> Base<'a> {
+    /// The branch that the factory file names.
+    pub fn branch(self) -> Option<&'a str> {
+        if let Self::Branch(branch) = self { Some(branch) } else { None }
+    }
+}
+
 impl Line {
+    pub fn base(&self) -> Base<'_> {
+        match &self.base {
+            None => Base::DefaultBranch,
+            Some(base) if base.trim().eq_ignore_ascii_case("$parent") => Base::Parent,
+            Some(branch) => Base::Branch(branch),
+        }
+    }
+
     pub fn field(&self) -> &str {
         self.field.as_ref().map_or("Status", |field| field)
     }

@@ -23,7 +23,7 @@ mod work;
 
 pub use agent::{Agent, Cli, Prices};
 pub use condition::{Approver, Condition, Handle, Names, Said};
-pub use factory::{Budget, Closes, Factory, Line, ProjectRef, Station};
+pub use factory::{Base, Budget, Closes, Factory, Line, ProjectRef, Station};
 pub use gates::Gate;
 pub use may::{Asking, Filing, Kin, May, Moving, Permits};
 pub use mcp::McpServer;

@@ -80,7 +80,7 @@ fn uses(factory: &Factory, default_branch: &str) -> Vec<(String, Use)> {
     let reviewed = steps(factory).any(awaits_review);
     let mut uses = Vec::new();
     for step in steps(factory) {
-        let base = step.station.line.base.as_ref().map_or(default_branch, |base| base);
+        let base = step.station.line.base().branch().unwrap_or(default_branch);
         let used = match step.worker() {
             Some(Worker::Merge(merge)) => match &merge.into {
                 Some(branch) => (branch.to_string(), Use::Push),

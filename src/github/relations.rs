@@ -6,21 +6,29 @@ use serde_json::json;
 use super::cards::{Named, ProjectItem};
 use super::error::{Error, Result};
 use super::installations::Repo;
-use super::wire::{Node, Page};
-use crate::card::{Item, Parent, Relations, Relative};
+use super::wire::{Id, Node, Page};
+use crate::card::{Item, Parent, Relations, Relative, branch_of};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Issue {
     parent: Option<ParentIssue>,
+    sub_issues_summary: Summary,
     sub_issues: Page<Related>,
     blocked_by: Page<Related>,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    total: u16,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ParentIssue {
     id: String,
+    number: u64,
+    repository: Id,
     state: String,
     labels: Option<Page<Named>>,
     project_items: Option<Page<ProjectItem>>,
@@ -64,6 +72,7 @@ impl Repo {
             None => Vec::new(),
         };
         let parent = issue.parent.map(|parent| Parent {
+            branch: (parent.repository.id == self.id).then(|| branch_of(parent.number)),
             open: parent.state == "OPEN",
             labels: parent
                 .labels
@@ -79,10 +88,10 @@ impl Repo {
                 .chain(elsewhere)
                 .collect(),
         });
-        Ok(Relations {
-            parent,
-            children: relatives(issue.sub_issues),
-            blockers: relatives(issue.blocked_by),
-        })
+        // The list may leave out what the App cannot see.
+        let mut children = relatives(issue.sub_issues);
+        let total = children.len().max(issue.sub_issues_summary.total.into());
+        children.resize(total, Relative { number: None, open: true, completed: false });
+        Ok(Relations { parent, children, blockers: relatives(issue.blocked_by) })
     }
 }

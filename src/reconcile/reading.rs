@@ -40,7 +40,7 @@ impl App {
             .factory
             .iter()
             .flat_map(|factory| factory.lines.values())
-            .find_map(|line| Some(line.base.as_ref()?.value.clone()));
+            .find_map(|line| line.base().branch().map(str::to_owned));
         let asked_at = self.clock.now();
         let number = site.number(id);
         let read = site.repo.card(id, number, base.as_deref()).await?;

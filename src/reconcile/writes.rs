@@ -53,6 +53,14 @@ impl Pass<'_> {
                 state.run_ended = true;
             }
             Write::Commit(commit) => self.commit(commit).await?,
+            Write::Branch { name, tip } => {
+                let tip = match repo.create_branch(&name, &tip.commit).await {
+                    Ok(()) => tip,
+                    Err(error) if error.is_status(422) => repo.branch(&name).await?.ok_or(error)?,
+                    Err(error) => return Err(error),
+                };
+                self.card.facts.branches.insert(name, Some(tip));
+            }
             Write::Attach { record, base, result } => {
                 let commit = repo.attach(record, &base, &result.attachments).await?;
                 self.card.facts.attachments.insert(record, commit);

@@ -115,6 +115,11 @@ pub enum Write {
         record: Option<Draft>,
     },
     Commit(Commit),
+    /// Makes a branch, unless another card has just done so.
+    Branch {
+        name: String,
+        tip: Tip,
+    },
     /// Stores a result's attachments, unless they are there already.
     Attach {
         record: CommentId,

@@ -224,7 +224,8 @@ impl<'a> Rules<'a> {
                 }) {
                     return Ok(None);
                 }
-                let pull = wording::pull(self.card, record, self.base(step.station), draft);
+                self.open_base(step.station)?;
+                let pull = wording::pull(self.card, record, self.base(step.station)?, draft);
                 (
                     Write::OpenPull { record: record.id(), pull },
                     "The card's branch gets a pull request.".to_owned(),

@@ -31,7 +31,7 @@ impl<'a> Rules<'a> {
         };
         let pull = self.pull()?.filter(|pull| pull.state == PullStatus::Open && pull.head == *head);
         if pull.is_some_and(|pull| pull.conflicts == Some(true)) {
-            return self.conflict(head, self.base(station));
+            return self.conflict(head, self.base(station)?);
         }
         let checks = self
             .card

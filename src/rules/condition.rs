@@ -192,9 +192,7 @@ impl<'a> Rules<'a> {
                     .is_none_or(|parent| self.holds_for(parent, inner, station));
                 self.on_others(Standing::when(holds, || "its parent issue".into()))
             }
-            ("children", _) => {
-                self.on_others(all_of(&self.relations()?.children, |child| !child.open, "closed"))
-            }
+            ("children", _) => self.judge_children()?,
             ("dependencies", _) => self.on_others(all_of(
                 &self.relations()?.blockers,
                 |blocker| blocker.completed,
@@ -233,16 +231,20 @@ impl<'a> Rules<'a> {
     }
 
     /// A change to another issue does not show on this one, so it is looked at now and then.
-    fn on_others(&self, standing: Standing) -> Standing {
+    pub(super) fn on_others(&self, standing: Standing) -> Standing {
         match standing {
             Standing::Pending(pending) => {
-                Standing::Pending(Pending { until: Some(self.now + self.settle * 5), ..pending })
+                Standing::Pending(Pending { until: Some(self.next_look_at_others()), ..pending })
             }
             other => other,
         }
     }
 
-    fn relations(&self) -> Or<&'a Relations> {
+    pub(super) fn next_look_at_others(&self) -> Timestamp {
+        self.now + self.settle * 5
+    }
+
+    pub(super) fn relations(&self) -> Or<&'a Relations> {
         self.card.facts.relations.as_ref().ok_or_else(|| Decision::read(Need::Relations))
     }
 
@@ -282,11 +284,8 @@ impl<'a> Rules<'a> {
     pub(super) fn changes(&self, station: Station<'a>) -> Or<Option<&'a crate::card::Diff>> {
         let Some(head) = self.head()? else { return Ok(None) };
         // Once merged, the commits may be in the base, and only the pull request still lists their changes.
-        let base = if self.unmerged_tip()?.is_some() {
-            &self.existing_tip(self.base(station))?.commit
-        } else {
-            head
-        };
+        let base =
+            if self.unmerged_tip()?.is_some() { &self.base_tip(station)?.commit } else { head };
         self.diff(base, head).map(Some)
     }
 }
@@ -305,7 +304,11 @@ fn has_label(labels: &[String], wanted: &Names) -> bool {
     })
 }
 
-fn all_of(relatives: &[Relative], is_done: impl Fn(&Relative) -> bool, done: &str) -> Standing {
+pub(super) fn all_of(
+    relatives: &[Relative],
+    is_done: impl Fn(&Relative) -> bool,
+    done: &str,
+) -> Standing {
     let name = |relative: &Relative| {
         relative
             .number

@@ -54,7 +54,7 @@ impl<'a> Rules<'a> {
         if !is_told && !is_shown {
             return Ok(None);
         }
-        let base = &self.existing_tip(self.base(step.station))?.commit;
+        let base = &self.base_tip(step.station)?.commit;
         Ok(Some(Merging { commit: base.clone(), from: base.clone() }))
     }
 }

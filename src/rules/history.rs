@@ -4,7 +4,7 @@ use super::{Decision, Need, Or, Position, Rules, Write};
 use crate::card::{
     Comment, Diff, Draft, Kind, Marker, Outcome, Pull, PullStatus, Record, Stage, State, Tip, Visit,
 };
-use crate::config::{Station, Step};
+use crate::config::Step;
 
 impl<'a> Rules<'a> {
     /// Whether the card is still on this visit.
@@ -104,14 +104,6 @@ impl<'a> Rules<'a> {
     pub(super) fn tip(&self, branch: &str) -> Or<Option<&'a Tip>> {
         let tip = self.card.facts.branches.get(branch);
         tip.map(Option::as_ref).ok_or_else(|| Decision::read(Need::Branch(branch.to_owned())))
-    }
-
-    /// The branch that a line's work starts from and goes into.
-    pub(super) fn base(&self, station: Station<'a>) -> &'a str {
-        let own = self.card.own_pull.as_ref().map(|pull| &pull.base);
-        // A routine's work goes where the card's own would.
-        let at = station.routine.and_then(|_| self.candidates().first().map(|at| at.station));
-        own.or(at.unwrap_or(station).line.base.as_deref()).unwrap_or(&self.card.default_branch)
     }
 
     pub(super) fn existing_tip(&self, branch: &str) -> Or<&'a Tip> {

@@ -95,7 +95,7 @@ impl<'a> Rules<'a> {
             return Ok(Standing::Holds(format!("`{branch}` has `{head:.7}`.").into()));
         }
         self.past_gates(gating)?;
-        if let Some(standing) = self.for_people_only(head, self.base(gating.step.station))? {
+        if let Some(standing) = self.for_people_only(head, gating)? {
             return Ok(standing);
         }
         let message =
@@ -121,7 +121,7 @@ impl<'a> Rules<'a> {
         pull: &'a Pull,
         method: Option<Method>,
     ) -> Or<Standing> {
-        let (base, number) = (self.base(gating.step.station), pull.number);
+        let (base, number) = (self.base(gating.step.station)?, pull.number);
         let was_queued = record.answers.iter().any(|answer| answer == QUEUED);
         if pull.in_queue && !was_queued {
             let why = format!("#{number} is in the merge queue.");
@@ -151,6 +151,7 @@ impl<'a> Rules<'a> {
                 .until_github_knows(record, "GitHub to show the pull request's last commit");
         }
         self.past_gates(gating)?;
+        self.require_open_epic(gating.step.station)?;
         if pull.base != base {
             return Ok(for_person(
                 &format!("a person to merge #{number}"),
@@ -173,7 +174,7 @@ impl<'a> Rules<'a> {
                 &format!("{} to review #{number} again", review.author.name()),
                 "Their request for changes still stands.".into(),
             ));
-        } else if let Some(standing) = self.for_people_only(&pull.head, base)? {
+        } else if let Some(standing) = self.for_people_only(&pull.head, gating)? {
             return Ok(standing);
         }
         let state = self
@@ -267,8 +268,8 @@ impl<'a> Rules<'a> {
     }
 
     /// A change to the factory's own rules is never merged by the factory.
-    fn for_people_only(&self, head: &str, base: &str) -> Or<Option<Standing>> {
-        let diff = self.diff(&self.existing_tip(base)?.commit, head)?;
+    fn for_people_only(&self, head: &str, gating: &Gating<'a, '_>) -> Or<Option<Standing>> {
+        let diff = self.diff(&self.base_tip(gating.step.station)?.commit, head)?;
         let why = match diff.paths().find(|path| is_protected(path)) {
             Some(path) => format!("It changes {}, which is protected.", wording::code(path)),
             None if diff.is_truncated => {

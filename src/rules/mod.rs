@@ -14,6 +14,7 @@ mod commit;
 mod condition;
 mod conflict;
 mod dismiss;
+mod epics;
 mod findings;
 mod gates;
 mod handoff;

@@ -85,8 +85,8 @@ impl<'a> Rules<'a> {
     pub(super) fn why_no_commit(&self) -> Option<String> {
         let pull = self.card.own_pull.as_ref()?;
         let lines = self.setup.factory.iter().flat_map(|factory| factory.lines.values());
-        let mut bases = lines.filter_map(|line| Some(&line.base.as_ref()?.value));
-        if pull.branch == self.card.default_branch || bases.any(|base| *base == pull.branch) {
+        let mut bases = lines.filter_map(|line| line.base().branch());
+        if pull.branch == self.card.default_branch || bases.any(|base| base == pull.branch) {
             let branch = wording::code(&pull.branch);
             Some(format!("this pull request comes from {branch}, which other work starts from"))
         } else {

@@ -161,7 +161,7 @@ impl<'a> Rules<'a> {
         if since.is_truncated || !since.is_ahead {
             return Ok(false);
         }
-        let base = &self.existing_tip(self.base(panel.station))?.commit;
+        let base = &self.base_tip(panel.station)?.commit;
         let read: std::collections::BTreeSet<&str> =
             self.compared(base, seen, None)?.paths().collect();
         let sensitive = panel.sensitive_paths();

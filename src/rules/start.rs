@@ -46,10 +46,11 @@ impl<'a> Rules<'a> {
             Some(Worker::Script(run)) => (OrderedWorker::Script { run: run.to_owned() }, None),
             _ => return Err(Decision::rest(wording::STOPPED)),
         };
-        let base = self.base(step.station);
+        let base = self.base(step.station)?;
         let head = match (step.branch(), self.unmerged_tip()?) {
             (None, Some(tip)) => tip,
-            (branch, _) => self.existing_tip(branch.unwrap_or(base))?,
+            (None, None) => self.base_tip(step.station)?,
+            (Some(branch), _) => self.existing_tip(branch)?,
         };
         let marker = Marker {
             state: State::Open,
@@ -127,6 +128,7 @@ impl<'a> Rules<'a> {
     ) -> Or<Option<String>> {
         self.require_pull_to_take(position, step)?;
         self.require_trusted_text(position)?;
+        self.require_open_epic(step.station)?;
         self.within_card_bounds(position, step)?;
         if step.worker().is_some_and(Worker::is_job) {
             self.past_breakers(position, agent)?;
@@ -141,6 +143,7 @@ impl<'a> Rules<'a> {
         self.alone_in_committing(step)?;
         let lock = self.free_lock(step.lock())?;
         self.within_factory_bounds(position)?;
+        self.open_base(step.station)?;
         Ok(lock)
     }
 

@@ -19,7 +19,7 @@ impl<'a> Rules<'a> {
         let lock = self.may_start(position, step, None)?;
         let (file, branch) = (
             workflow.file.value.clone(),
-            step.branch().unwrap_or(self.base(step.station)).to_owned(),
+            step.branch().unwrap_or(self.base(step.station)?).to_owned(),
         );
         let marker = Marker {
             state: State::Open,

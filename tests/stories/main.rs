@@ -5,6 +5,7 @@ mod bad_input;
 mod check;
 mod demo;
 mod doctor;
+mod epics;
 mod gates;
 mod help;
 mod init;

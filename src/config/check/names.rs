@@ -32,13 +32,7 @@ impl Check<'_> {
     }
 
     pub(super) fn base(&mut self, line: &Line) {
-        match &line.base {
-            Some(base) if base.trim() == "$parent" => {
-                let help = "name a branch, or leave `base` out for the default branch";
-                self.add(base, "`base: $parent` is not supported yet", help);
-            }
-            base => self.branch(base.as_ref()),
-        }
+        self.branch(line.base.as_ref().filter(|_| line.base().branch().is_some()));
     }
 
     pub(super) fn spelling(

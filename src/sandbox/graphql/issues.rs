@@ -80,6 +80,10 @@ impl<'w> View<'w> {
                 "subIssues" => {
                     self.listed(world.related(issue.id, RelationKind::SubIssue), field)?
                 }
+                "subIssuesSummary" => {
+                    let total = world.related(issue.id, RelationKind::SubIssue).count();
+                    Value::declared(move |_| Ok(total.into()))
+                }
                 "blockedBy" => {
                     self.listed(world.related(issue.id, RelationKind::BlockedBy), field)?
                 }

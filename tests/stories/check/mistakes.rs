@@ -119,7 +119,7 @@ fn a_name_that_git_or_github_would_refuse_is_found() {
         ("workflow: { file: deploy }", "not a workflow's name"),
     ]);
     assert_only(&with_line_key("base: main.lock", ""), "not a branch's name");
-    assert_only(&with_line_key("base: $parent", ""), "not supported yet");
+    assert_only(&with_line_key("base: $epic", ""), "not a branch's name");
 }
 
 #[test]
