@@ -146,6 +146,8 @@ pub enum Kind {
     Routine,
     /// A station's hold on a lock.
     Lock,
+    /// A tagged comment that a result asked for. It is never a verdict.
+    Note,
     /// More of another record's text.
     Part,
     /// A problem with the whole factory, as the body of an issue.

@@ -12,6 +12,7 @@ use super::marker::{Attempt, Marker, Unreadable, Visit};
 use super::order::RunTitle;
 use super::record::Record;
 use super::result::Checked;
+use super::stamp::Keys;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct CommentId(pub u64);
@@ -213,6 +214,13 @@ pub struct Facts {
     pub members: BTreeMap<(String, String), bool>,
     /// The App's runs of a record's workflow since the record was written.
     pub launches: BTreeMap<CommentId, Vec<u64>>,
+    pub keys: Option<Arc<Keys>>,
+    /// Until then, a card may have been filed that no read shows.
+    pub keys_unsure_until: Option<Timestamp>,
+    /// By number; `None` where that is no issue's.
+    pub others: BTreeMap<u64, Option<Other>>,
+    /// The errands that are done for each record, by name.
+    pub errands: BTreeMap<CommentId, BTreeMap<String, Done>>,
     /// The writes for a record that GitHub has refused for good.
     pub refused: BTreeMap<(CommentId, Stage), Refused>,
 }
@@ -221,6 +229,22 @@ impl Facts {
     pub fn open_pull(&self) -> Option<&Pull> {
         self.pulls.iter().flatten().find(|pull| pull.state == PullStatus::Open)
     }
+}
+
+/// An issue that a result names.
+#[derive(Clone, Debug)]
+pub struct Other {
+    pub card: Card,
+    /// Its parent's number, if that is in the same repository.
+    pub parent: Option<u64>,
+}
+
+/// What came of one errand.
+#[derive(Clone, Debug)]
+pub struct Done {
+    pub card: u64,
+    /// Why the card was left alone, if it was.
+    pub left: Option<&'static str>,
 }
 
 /// The newest commit of a branch.
@@ -335,6 +359,7 @@ pub enum Stage {
     Download,
     Commit,
     Attach,
+    File,
     Review,
     Check,
     Pull,

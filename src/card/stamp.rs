@@ -22,7 +22,7 @@ pub struct Stamp {
     pub by: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<CommentId>,
-    /// The column that it was filed into, whose station starts without a drag.
+    /// The column that it was filed into. In any other, it starts only after a move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub column: Option<String>,
 }

@@ -114,6 +114,8 @@ pub struct Budget {
     pub runs_per_card: usize,
     /// Runs started in any 24 hours.
     pub runs_per_day: usize,
+    /// Cards that cards file in any 24 hours.
+    pub cards_per_day: usize,
     /// Known cost of one card, until a writer comments `/beltline retry`.
     pub usd_per_card: Dollars,
     /// Known cost of the runs started in any 24 hours.
@@ -126,6 +128,7 @@ impl Default for Budget {
             runs_at_once: 4,
             runs_per_card: 30,
             runs_per_day: 200,
+            cards_per_day: 100,
             usd_per_card: Dollars(100.0),
             usd_per_day: None,
         }

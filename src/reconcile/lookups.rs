@@ -115,6 +115,8 @@ impl Pass<'_> {
                 })
             }
             Need::Relations => self.card.facts.relations = Some(repo.relations(self.id).await?),
+            Need::Keys => self.look_up_keys().await?,
+            Need::Other(number) => self.look_up_other(number).await?,
             Need::Places(seat) => {
                 let tip = self.card.facts.branches.get(&self.card.branch());
                 let head = tip.and_then(Option::as_ref).map(|tip| tip.commit.as_str());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::card::{Actor, Card, CommentId, Diff, PanelCheck, Refused, Stage, Visit};
+use crate::card::{Actor, Card, CommentId, Diff, Done, PanelCheck, Refused, Stage, Visit};
 use crate::github::{Error, OwnCheck};
 
 /// A refusal can be a glitch, so a write is given up on at the second.
@@ -58,6 +58,7 @@ pub(super) struct Memory {
     pub refused: BTreeMap<(CommentId, Stage), Refused>,
     /// The ids of the files uploaded so far, by path, so that a commit that meets a rate limit gets further each time.
     pub uploads: BTreeMap<CommentId, BTreeMap<String, String>>,
+    pub errands: BTreeMap<CommentId, BTreeMap<String, Done>>,
     pub long_diff: Option<LongDiff>,
 }
 
@@ -139,16 +140,23 @@ impl Memory {
         is_final
     }
 
+    /// A stage of many writes is given up on only if one of them keeps failing.
+    pub fn got_further(&mut self, write: (CommentId, Stage)) {
+        self.failures.remove(&write);
+    }
+
     /// Drops what concerns records that are closed.
     pub fn prune(&mut self, is_unfinished: impl Fn(CommentId) -> bool, now: Timestamp) {
         self.failures.retain(|(id, _), _| is_unfinished(*id));
         self.refused.retain(|(id, _), _| is_unfinished(*id));
+        self.errands.retain(|id, _| is_unfinished(*id));
         self.uploads.retain(|id, _| is_unfinished(*id));
         self.quiet_until = self.quiet_until.filter(|until| *until > now);
     }
 
     pub fn is_spent(&self, now: Timestamp, settle: SignedDuration) -> bool {
         self.failures.is_empty()
+            && self.errands.is_empty()
             && self.long_diff.as_ref().is_none_or(|it| it.first_read + LONG_DIFF_KEEPS <= now)
             && self.quiet_until.is_none_or(|until| until <= now)
             && self.written.iter().all(|(at, _)| *at + settle <= now)

@@ -5,6 +5,7 @@ mod discover;
 mod drafts;
 mod events;
 mod explain;
+mod filing;
 mod lookups;
 mod memory;
 mod metrics;

@@ -158,6 +158,7 @@ impl<'a> Pass<'a> {
     /// Decides under the site's lock, so that a start counts before another card can be decided.
     fn decide(&mut self) -> Decision {
         self.card.facts.refused.clone_from(&self.memory.refused);
+        self.card.facts.errands.clone_from(&self.memory.errands);
         let mut state = self.site.state.lock();
         let decision = rules::decide(self.situation(&state.ledger));
         // Under the same lock, so that no card takes this one's place and no wake-up is missed.

@@ -23,6 +23,8 @@ pub(super) struct Site {
     pub state: Mutex<State>,
     /// Held while the factory file or the ledger is read, so that it is read once.
     pub loading: tokio::sync::Mutex<()>,
+    /// Held while keys are read or taken.
+    pub filed: tokio::sync::Mutex<super::filing::Index>,
 }
 
 #[derive(Default)]
@@ -87,6 +89,7 @@ impl Site {
             since,
             state: Mutex::default(),
             loading: Default::default(),
+            filed: Default::default(),
         }
     }
 

@@ -65,6 +65,8 @@ impl Pass<'_> {
                 let commit = repo.attach(record, &base, &result.attachments).await?;
                 self.card.facts.attachments.insert(record, commit);
             }
+            Write::File { record, issues } => self.file(record, issues).await?,
+            Write::Errands { record, errands } => self.run_errands(record, errands).await?,
             Write::Review { record, review } => {
                 if !self.memory.has_reviewed(record) {
                     repo.post_review(record, &review).await?;
@@ -204,7 +206,7 @@ impl Pass<'_> {
         }
     }
 
-    async fn post(&mut self, body: &str) -> Result<CommentId> {
+    pub(super) async fn post(&mut self, body: &str) -> Result<CommentId> {
         let comment = self.site.repo.comment(self.card.number, body).await?;
         let id = comment.id;
         self.note(id, &comment.body);

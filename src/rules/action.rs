@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::errand::{Errand, NewIssue};
 use crate::card::{
     Attempt, Board, Checked, CommentId, Draft, Log, Marker, NewPull, NewReview, Order, PanelCheck,
     Pull, Stage, Tip, Visit,
@@ -40,6 +41,9 @@ pub enum Need {
     Relations,
     /// How many places a seat with `first` has had.
     Places(String),
+    /// The filed cards, by key.
+    Keys,
+    Other(u64),
     Checks(String),
     FirstError(Log),
     /// Past what a comparison lists, the files of `pull` are read.
@@ -125,6 +129,15 @@ pub enum Write {
         record: CommentId,
         base: Tip,
         result: Arc<Checked>,
+    },
+    /// Creates issues, unless the keys have changed since they were looked up.
+    File {
+        record: CommentId,
+        issues: Vec<NewIssue>,
+    },
+    Errands {
+        record: CommentId,
+        errands: Vec<Errand>,
     },
     /// Posts a review, unless it is there already.
     Review {
@@ -218,6 +231,9 @@ impl Write {
     pub fn stage(&self) -> Option<(CommentId, Stage)> {
         match self {
             Self::Commit(commit) => Some((commit.record, Stage::Commit)),
+            Self::File { record, .. } | Self::Errands { record, .. } => {
+                Some((*record, Stage::File))
+            }
             Self::Review { record, .. } => Some((*record, Stage::Review)),
             Self::Check { record, .. } => Some((*record, Stage::Check)),
             Self::Attach { record, .. } => Some((*record, Stage::Attach)),

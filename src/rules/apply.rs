@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::filing::Filing;
 use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, scans, wording};
 use crate::card::{
     Checked, Fault, Footprint, Kind, Marker, Missing, Outcome, Record, Refused, Reported, Route,
@@ -50,6 +51,11 @@ impl<'a> Rules<'a> {
             );
             applied.failure.get_or_insert(Refused { message, fault: None });
         }
+        let mut filing = Filing::default();
+        if judged.outcome != Reported::Error && applied.failure.is_none() {
+            filing = self.file(record, step, run, result)?;
+            applied.failure = filing.failure;
+        }
         if judged.outcome == Reported::Pass && applied.failure.is_none() {
             applied.failure = self.propose(record, step)?;
         }
@@ -62,6 +68,7 @@ impl<'a> Rules<'a> {
         let outcome = match (judged.outcome, fault) {
             (_, Some(Fault::Edited)) => Outcome::Withdrawn,
             (_, Some(Fault::Unclaimed)) => Outcome::Lost,
+            _ if filing.stopped.is_some() => Outcome::Limit,
             _ if failure.is_some() => Outcome::Error,
             (Reported::Pass, _) => Outcome::Pass,
             (Reported::Fail, _) => Outcome::Fail,
@@ -91,6 +98,8 @@ impl<'a> Rules<'a> {
         };
         let mut closed =
             wording::closed(self.card, self.close(marker, record, step, outcome)?, judged.text);
+        closed.text.insert_str(0, &filing.stopped.unwrap_or_default());
+        closed.heading += &filing.lines;
         if let Some(commit) = stored {
             self.show(&mut closed, &result.attachments, commit);
         }

@@ -291,17 +291,17 @@ impl<'a> Rules<'a> {
 }
 
 fn has_label(labels: &[String], wanted: &Names) -> bool {
-    wanted.all().iter().any(|name| {
+    wanted.all().iter().any(|name| labels.iter().any(|label| label_matches(name, label)))
+}
+
+/// In `name`, `*` stands for any text.
+pub(super) fn label_matches(name: &str, label: &str) -> bool {
+    let glob = || {
         let pattern = name.trim().split('*').map(globset::escape).collect::<Vec<_>>().join("*");
-        let glob = GlobBuilder::new(&pattern)
-            .case_insensitive(true)
-            .build()
-            .map(|glob| glob.compile_matcher());
-        labels.iter().any(|label| {
-            crate::config::same_name(label, name)
-                || name.contains('*') && glob.as_ref().is_ok_and(|glob| glob.is_match(label))
-        })
-    })
+        GlobBuilder::new(&pattern).case_insensitive(true).build()
+    };
+    crate::config::same_name(label, name)
+        || name.contains('*') && glob().is_ok_and(|glob| glob.compile_matcher().is_match(label))
 }
 
 pub(super) fn all_of(

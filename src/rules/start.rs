@@ -164,8 +164,10 @@ impl<'a> Rules<'a> {
         let cause = cause.or(self.open_call()).or(previous);
         let cause = self.last_review().filter(|_| step.may_refute()).or(cause);
         let newest = |tag: &str| {
-            let is_it =
-                |record: &&Record| has_verdict(record) && record.tag.eq_ignore_ascii_case(tag);
+            let is_it = |record: &&Record| {
+                (has_verdict(record) || record.kind == Kind::Note)
+                    && record.tag.eq_ignore_ascii_case(tag)
+            };
             self.records.iter().rfind(is_it).or_else(|| self.all.iter().rfind(is_it))
         };
         let mut reads: Vec<&Record> = step

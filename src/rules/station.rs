@@ -1,8 +1,8 @@
 //! Takes a card through its station: which step is next, or why none is.
 
 use super::{Decision, Or, Position, Rules, Write, wording};
-use crate::card::{Actor, Kind, Marker, Outcome, Record, Route, State};
-use crate::config::{Step, Worker};
+use crate::card::{Actor, Kind, Marker, Outcome, Record, Route, Stamp, State};
+use crate::config::{Step, Worker, same_name};
 
 impl<'a> Rules<'a> {
     pub(super) fn work_station(&self, position: Position<'a>) -> Or<Decision> {
@@ -129,10 +129,13 @@ impl<'a> Rules<'a> {
     /// A card that was typed straight into a column may be half written. On any sign of a move, or of a life elsewhere, it was dropped.
     fn was_created_here(&self, position: Position<'a>) -> bool {
         let item = self.position_at(position.station).map(|at| at.item);
+        // A board's own workflow may take up a card that is still being filed.
+        let meant = Stamp::of(self.card).and_then(|stamp| stamp.column);
+        let is_misplaced = meant.is_some_and(|it| !same_name(&it, position.station.column()));
         item.is_some_and(|item| item.first_values.contains(position.visit))
             && !self.card.was_moved
             && !position.station.starts_created()
-            && self.card.author != Actor::App
+            && (self.card.author != Actor::App || is_misplaced)
             && self.card.items.len() == 1
             && !self.records.iter().any(|record| record.is_step())
     }

@@ -6,6 +6,7 @@ mod check;
 mod demo;
 mod doctor;
 mod epics;
+mod filing;
 mod gates;
 mod help;
 mod init;

@@ -4,6 +4,7 @@
 mod agents;
 mod conditions;
 mod cycles;
+mod filing;
 mod keys;
 mod names;
 mod panels;
@@ -297,7 +298,12 @@ impl Check<'_> {
         }
         work.condition.iter().for_each(|condition| self.condition(from, condition));
         work.wait.iter().for_each(|condition| self.wait(from, condition));
-        work.reads.iter().flatten().for_each(|tag| self.read_tag(tag));
+        for tag in work.reads.iter().flatten() {
+            if !self.is_comment_tag(tag) {
+                self.read_tag(tag);
+            }
+        }
+        self.board_permissions(from, work);
         self.permissions(work, place);
         self.routes(from, work, place);
         self.routine_keys(from, work);

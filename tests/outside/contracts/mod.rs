@@ -4,6 +4,7 @@ mod ci;
 mod doctor;
 mod environments;
 mod examples;
+mod filing;
 mod merging;
 mod panel;
 mod person;

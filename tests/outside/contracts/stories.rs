@@ -39,6 +39,7 @@ pub fn recording() -> &'static Recording {
         super::doctor::the_doctor_examines_a_factory(&mut recorder).await;
         super::ci::ci_reports_in_every_way(&mut recorder).await;
         super::panel::a_panel_objects_and_then_approves(&mut recorder).await;
+        super::filing::a_result_files_and_updates_cards(&mut recorder).await;
         people_do_all_else_that_sends_a_webhook(&mut recorder);
         super::merging::people_protect_merge_and_relate(&mut recorder).await;
         super::setup::an_app_is_registered(&mut recorder).await;
