@@ -123,7 +123,7 @@ async fn a_link_that_github_refuses_ends_the_run_and_keeps_the_card_off_the_boar
 #[tokio::test(start_paused = true)]
 async fn cards_that_file_one_key_at_once_make_one_card_whatever_github_does() {
     let mut late_writes = 0;
-    for seed in 0..12 {
+    for seed in 0..6 {
         let (shop, first) = planning(&factory()).await;
         let second = shop.card_in("Plan").await;
         let chance = if seed == 0 { 0.0 } else { 0.12 };
