@@ -163,14 +163,18 @@ pub fn plan(cards: &[Planned], policy: &Policy) -> Plan {
 /// The card in flight, and its path, that card `number` must wait for before it first changes a file.
 ///
 /// Nobody waits once they have begun. The others go in the order of `cards`, except that a card which a
-/// stalled one needs waits only for those at work. So no ring of waiting can form.
+/// stalled one needs waits only for those at work. So does every card while a needed one is still to be
+/// released, as it may have that one's place under the cap. So no ring of waiting can form.
 pub fn in_the_way(cards: &[Planned], number: u64, shared: &Globs) -> Option<(u64, String)> {
     let graph = Graph::of(cards);
     let own = *graph.places.get(&number)?;
     if cards[own].has_begun || cards[own].is_epic {
         return None;
     }
-    let is_needed = graph.needed()[own].is_some();
+    let needed = graph.needed();
+    let is_unreleased =
+        |(card, by): (&Planned, &Option<u64>)| by.is_some() && card.progress == Progress::Waiting;
+    let is_needed = needed[own].is_some() || cards.iter().zip(&needed).any(is_unreleased);
     let mut claims = Claims::new(shared);
     for (at, other) in cards.iter().enumerate().filter(|(at, it)| *at != own && it.is_in_flight()) {
         let is_ahead = at < own && other.progress == Progress::Counted && !other.is_stalled;

@@ -193,6 +193,9 @@ impl Job<'_> {
         if order.seat.is_some() {
             result["findings"] = self.findings(order, result["outcome"] == "fail");
         }
+        if order.may.most_cards > 0 {
+            result["cards"] = super::planning::cards(stage, order);
+        }
         if order.merge.is_some() || (order.commit.is_some() && stage.chance(0.7)) {
             stage.saw(if order.merge.is_some() { RESOLVES } else { COMMITS });
             (result["files"], result["tree"]) = self.changes(order);

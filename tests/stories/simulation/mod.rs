@@ -8,6 +8,7 @@ mod factories;
 mod jobs;
 mod journal;
 mod people;
+mod planning;
 mod promises;
 mod stage;
 mod transport;
@@ -32,12 +33,16 @@ struct Played {
 }
 
 fn play(seed: u64, bug: Option<Bug>) -> Played {
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_time().start_paused(true).build().unwrap().block_on(stage::play(seed, bug))
+    on_paused_clock(stage::play(seed, bug))
 }
 
-fn chosen_seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("BELTLINE_SEEDS") else { return SEEDS };
+fn on_paused_clock<T>(story: impl Future<Output = T>) -> T {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().start_paused(true).build().unwrap().block_on(story)
+}
+
+fn chosen_seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("BELTLINE_SEEDS") else { return usual };
     let seed = |text: &str| text.parse::<u64>().expect("BELTLINE_SEEDS is like 17 or 0..10000");
     match text.split_once("..") {
         Some((from, to)) => seed(from)..seed(to),
@@ -47,7 +52,7 @@ fn chosen_seeds() -> Range<u64> {
 
 #[test]
 fn every_promise_holds_under_every_fault() {
-    let seeds = chosen_seeds();
+    let seeds = chosen_seeds(SEEDS);
     let count = seeds.end - seeds.start;
     let next = AtomicU64::new(seeds.start);
     let (seen, broken) = (Mutex::new(BTreeSet::new()), Mutex::new(BTreeSet::new()));

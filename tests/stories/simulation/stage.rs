@@ -74,34 +74,7 @@ fn feat(entry: &Entry) -> Option<&'static str> {
 }
 
 pub async fn play(seed: u64, bug: Option<Bug>) -> Played {
-    let mut dice = fastrand::Rng::with_seed(seed);
-    let text = factories::of_seed(seed);
-    let shop = Shop::closed(text);
-    let chance = dice.choice([0.0, 0.01, 0.03, 0.08]).unwrap();
-    // A limit stops everything for minutes, and a read can be stale only soon after another.
-    let faults = Faults {
-        secondary_limit: chance / 10.0,
-        stale_read: chance * 8.0,
-        lag: LAG.unsigned_abs(),
-        ..Faults::every(chance)
-    };
-    shop.sandbox.set_faults(faults, seed);
-    let stage = Arc::new(Stage {
-        cards: [WRITER, WRITER, OUTSIDER].map(|author| shop.file_card(author, "A card")).into(),
-        router: shop.sandbox.router(),
-        shop,
-        factory: Factory::parse(text).unwrap(),
-        bug,
-        journal: Mutex::default(),
-        writing: Notify::new(),
-        crash: Notify::new(),
-        crash_chance: dice.choice([0.0, 0.03, 0.1]).unwrap(),
-        has_webhooks: dice.u8(..4) > 0,
-        token: Mutex::default(),
-        dice: Mutex::new(dice),
-        seen: Mutex::default(),
-    });
-    stage.observe(By::Person);
+    let stage = Stage::set(seed, factories::of_seed(seed), bug, &[WRITER, WRITER, OUTSIDER]);
     tokio::select! {
         biased;
         () = jobs::play_runs(&stage) => {}
@@ -118,6 +91,38 @@ pub async fn play(seed: u64, bug: Option<Bug>) -> Played {
 }
 
 impl Stage {
+    /// With a card by each of `authors`, and the faults that the seed chooses.
+    pub fn set(seed: u64, text: &str, bug: Option<Bug>, authors: &[Caller]) -> Arc<Self> {
+        let mut dice = fastrand::Rng::with_seed(seed);
+        let shop = Shop::closed(text);
+        let chance = dice.choice([0.0, 0.01, 0.03, 0.08]).unwrap();
+        // A limit stops everything for minutes, and a read can be stale only soon after another.
+        let faults = Faults {
+            secondary_limit: chance / 10.0,
+            stale_read: chance * 8.0,
+            lag: LAG.unsigned_abs(),
+            ..Faults::every(chance)
+        };
+        shop.sandbox.set_faults(faults, seed);
+        let stage = Arc::new(Self {
+            cards: authors.iter().map(|author| shop.file_card(*author, "A card")).collect(),
+            router: shop.sandbox.router(),
+            shop,
+            factory: Factory::parse(text).unwrap(),
+            bug,
+            journal: Mutex::default(),
+            writing: Notify::new(),
+            crash: Notify::new(),
+            crash_chance: dice.choice([0.0, 0.03, 0.1]).unwrap(),
+            has_webhooks: dice.u8(..4) > 0,
+            token: Mutex::default(),
+            dice: Mutex::new(dice),
+            seen: Mutex::default(),
+        });
+        stage.observe(By::Person);
+        stage
+    }
+
     async fn direct(&self) {
         let people = async { tokio::join!(biased; people::meddle(self), people::approve(self)) };
         tokio::time::timeout(STORM, people).await.ok();
