@@ -266,7 +266,7 @@ impl Args {
     }
 }
 
-fn can_ask(remedy: &str) -> anyhow::Result<()> {
+pub(super) fn can_ask(remedy: &str) -> anyhow::Result<()> {
     let has_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
     ensure!(has_terminal, "there is no terminal to ask on, and nothing was changed; {remedy}");
     Ok(())

@@ -8,6 +8,7 @@ mod connection;
 #[cfg(all(unix, feature = "sandbox"))]
 mod demo;
 mod doctor;
+mod import;
 mod init;
 #[cfg(unix)]
 mod job;

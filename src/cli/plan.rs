@@ -22,6 +22,8 @@ pub struct Args {
 enum Verb {
     /// Find the mistakes in a plan's files
     Check(Check),
+    /// Make the plan's epics, stories and links on GitHub; safe to repeat
+    Import(Box<super::import::Args>),
     /// Give the plan's remaining work as a job's result
     Cards(Cards),
 }
@@ -56,12 +58,13 @@ struct Cards {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     match args.verb {
         Verb::Check(args) => check(&args),
+        Verb::Import(args) => super::import::run(*args).await,
         Verb::Cards(args) => cards(&args),
     }
 }
 
 /// With `json`, mistakes are also printed as JSON.
-fn read(files: &Options, json: bool) -> anyhow::Result<Plan> {
+pub(super) fn read(files: &Options, json: bool) -> anyhow::Result<Plan> {
     let plan = Plan::read(Path::new(""), files);
     if json && let Err(problems) = &plan {
         print(&format!("{}\n", json!({ "problems": problems })))?;
@@ -69,7 +72,7 @@ fn read(files: &Options, json: bool) -> anyhow::Result<Plan> {
     Ok(plan?)
 }
 
-fn count(n: usize, one: &str, many: &str) -> String {
+pub(super) fn count(n: usize, one: &str, many: &str) -> String {
     format!("{n} {}", if n == 1 { one } else { many })
 }
 

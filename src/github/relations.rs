@@ -56,6 +56,11 @@ fn relatives(page: Page<Related>) -> Vec<Relative> {
 }
 
 impl Repo {
+    /// The issue on each board that has it.
+    pub async fn items(&self, issue: &str) -> Result<Vec<Item>> {
+        self.placement(issue).await?.into_items(false)
+    }
+
     pub async fn relations(&self, issue: &str) -> Result<Relations> {
         let answer: Node<Issue> = self
             .client
@@ -68,7 +73,7 @@ impl Repo {
             .node
             .ok_or_else(|| Error::Unclear("the issue went away while it was read".into()))?;
         let elsewhere = match issue.parent.as_ref().filter(|_| self.is_personal()) {
-            Some(parent) => self.placement(&parent.id).await?.into_items(false)?,
+            Some(parent) => self.items(&parent.id).await?,
             None => Vec::new(),
         };
         let parent = issue.parent.map(|parent| Parent {

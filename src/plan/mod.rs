@@ -2,9 +2,11 @@
 //! It is read whole or not at all, and each mistake is named with its file and line.
 
 mod dependencies;
+mod destination;
 mod epics;
 mod files;
 mod id;
+mod import;
 mod order;
 mod problem;
 mod source;
@@ -15,8 +17,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
+pub use destination::Target;
 pub use files::Options;
 pub use id::{Id, StoryId};
+pub use import::{Change, Import, Imported, Progress};
 pub use problem::{Place, Problem, Problems};
 pub use status::{Status, StatusFile};
 

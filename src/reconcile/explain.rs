@@ -55,6 +55,12 @@ impl App {
         }
     }
 
+    /// A repository and its factory, for a command that makes calls of its own as the App.
+    pub async fn factory(&self, repository: Option<&str>) -> Result<(Repo, Arc<Setup>)> {
+        let site = self.site_named(repository).await?;
+        Ok((site.repo.clone(), self.reload(&site, None).await?))
+    }
+
     async fn locate(
         &self,
         repository: Option<&str>,

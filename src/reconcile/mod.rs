@@ -208,6 +208,15 @@ impl App {
         findings
     }
 
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// How long GitHub may take to show a write.
+    pub fn settle(&self) -> SignedDuration {
+        self.settings.settle
+    }
+
     /// Whether nothing is being done or is about to be.
     pub fn is_idle(&self) -> bool {
         self.queue.is_idle(self.clock.now())

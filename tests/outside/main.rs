@@ -2,6 +2,7 @@
 
 mod act;
 mod agents;
+mod big_plan;
 mod board;
 mod contracts;
 mod doctor;

@@ -9,6 +9,7 @@ mod epics;
 mod filing;
 mod gates;
 mod help;
+mod import;
 mod init;
 mod logs;
 mod operating;

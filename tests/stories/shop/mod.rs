@@ -8,6 +8,7 @@ mod jobs;
 pub mod live;
 mod moments;
 mod people;
+mod plans;
 
 use std::time::Duration;
 
