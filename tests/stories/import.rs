@@ -144,7 +144,8 @@ async fn a_story_whose_link_is_refused_stays_off_the_board_and_the_others_go_on(
 #[tokio::test(start_paused = true)]
 async fn a_wrong_line_or_column_and_an_overlong_story_are_refused_before_any_write() {
     let shop = Shop::closed(&line(""));
-    let long = format!("{EPICS}{}", "Many words.\n".repeat(6000));
+    // Short enough for the reader, until its mentions are quoted.
+    let long = format!("{EPICS}{}", "@a ".repeat(15_000));
     for (epics, target, words) in [
         (EPICS, Target::default(), "name a column with --into: Todo, Blocked, Done"),
         (EPICS, into("Backlog"), "no column `Backlog`"),
