@@ -13,7 +13,8 @@ const MAX_PER_COMMENT: usize = 10;
 pub enum Command {
     Approve,
     Reject(String),
-    Answer(String),
+    /// The whole comment is the answer.
+    Answer,
     Dismiss(String),
     Retry,
     /// A routine's name, and the text for it.
@@ -38,7 +39,7 @@ impl Command {
         Some(match word.trim_end_matches(['.', '!', '?', ',', ':']).to_lowercase().as_str() {
             "approve" => Self::Approve,
             "reject" => Self::Reject(text.to_owned()),
-            "answer" => Self::Answer(text.to_owned()),
+            "answer" => Self::Answer,
             "dismiss" => Self::Dismiss(text.to_owned()),
             "retry" => Self::Retry,
             "run" => {

@@ -101,6 +101,15 @@ pub struct Marker {
     /// What kind of thing blocked the worker.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocker: Option<BlockerKind>,
+    /// A hash of what was missing, if the worker called that transient.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cause: Option<String>,
+    /// The card that owns the work which is missing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub owner: Option<u64>,
+    /// How many questions the worker asked. Such a record is a pause, and no result.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub questions: usize,
     /// The command that a reply put into effect.
     #[serde(default, skip_serializing_if = "is_default")]
     pub granted: Option<Granted>,
@@ -142,6 +151,8 @@ pub enum Kind {
     Reply,
     /// A mention of the people who should know.
     Call,
+    /// What the App says or does about a blocker or questions.
+    Blocker,
     /// One call of a routine. It waits for as long as the routine is under way.
     Routine,
     /// A station's hold on a lock.

@@ -67,10 +67,39 @@ pub enum BlockerKind {
     Person,
 }
 
+impl BlockerKind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Transient => "transient",
+            Self::Dependency => "dependency",
+            Self::Person => "person",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Question {
     pub text: String,
     /// What the worker will do if nobody says otherwise.
     pub default: String,
+}
+
+impl Question {
+    pub const MAX_COUNT: usize = 10;
+    /// With its default. Even cleaned, all of a result's questions fit one comment.
+    pub const MAX_BYTES: usize = 1_000;
+
+    pub(super) fn flaw(questions: &[Self]) -> Option<&'static str> {
+        let is_blank = |it: &Self| it.text.trim().is_empty() || it.default.trim().is_empty();
+        if questions.len() > Self::MAX_COUNT {
+            Some("it has more than 10 questions")
+        } else if questions.iter().any(|it| it.text.len() + it.default.len() > Self::MAX_BYTES) {
+            Some(
+                "a question and its default are longer than 1,000 bytes; put the background in the report",
+            )
+        } else {
+            questions.iter().any(is_blank).then_some("each question needs a `text` and a `default`")
+        }
+    }
 }

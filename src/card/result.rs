@@ -318,6 +318,7 @@ impl RunResult {
             ),
         ];
         let fault = faults.iter().find_map(|(broken, why)| broken.then_some(*why));
+        let fault = fault.or_else(|| Question::flaw(&self.questions));
         match fault.or_else(|| Finding::flaw(&self.findings, &self.refuted)) {
             Some(why) => Err(InvalidResult(why.into())),
             None => Ok(Checked(self)),

@@ -191,7 +191,7 @@ pub struct Facts {
     pub results: BTreeMap<Attempt, Result<Arc<Checked>, Missing>>,
     /// The commit that holds each record's attachments.
     pub attachments: BTreeMap<CommentId, String>,
-    /// The reviews and check runs that are known to be as each record has them.
+    /// The reviews, check runs and links that are known to be as each record has them.
     pub published: BTreeSet<(CommentId, Stage)>,
     /// How many pull requests each seat with `first` has had.
     pub places: BTreeMap<String, usize>,
@@ -237,6 +237,8 @@ pub struct Other {
     pub card: Card,
     /// Its parent's number, if that is in the same repository.
     pub parent: Option<u64>,
+    /// It is closed, and as completed.
+    pub completed: bool,
 }
 
 /// What came of one errand.
@@ -362,6 +364,7 @@ pub enum Stage {
     File,
     Review,
     Check,
+    Link,
     Pull,
     Merge,
     Parts,

@@ -108,7 +108,7 @@ impl Condition {
 pub struct Said {
     /// Default: the step that gave the latest result.
     pub tag: Option<Name>,
-    /// An outcome or a choice, or a list of them. Default: any.
+    /// An outcome, a choice or a kind of blocker (transient, dependency, person), or a list of them. Default: any.
     pub is: Option<Located<Names>>,
     /// At least this many of the tag's records say so. Without it, the newest must.
     pub times: Option<usize>,

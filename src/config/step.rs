@@ -340,6 +340,11 @@ impl<'a> Step<'a> {
             .map_or(&[], Form::all)
     }
 
+    /// Who is called when its worker needs a person.
+    pub fn escalates_to(&self) -> &'a [Handle] {
+        self.setting(|work| &work.notify).map_or(&[], Form::all)
+    }
+
     pub fn remind(&self) -> Option<SignedDuration> {
         self.setting(|work| &work.remind).map(|remind| remind.0)
     }
@@ -373,6 +378,14 @@ impl<'a> Step<'a> {
 
     pub fn on_push(&self) -> Option<&'a Routing> {
         self.setting(|work| &work.on_push)
+    }
+}
+
+impl<'a> Station<'a> {
+    /// Who is called when a card that rests here needs a person.
+    pub fn escalates_to(self) -> &'a [Handle] {
+        let default = || self.line.defaults.as_ref()?.notify.as_ref();
+        self.work.notify.as_ref().or_else(default).map_or(&[], Form::all)
     }
 }
 

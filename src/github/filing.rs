@@ -19,6 +19,7 @@ struct Issue {
     number: u64,
     repository_url: String,
     state: String,
+    state_reason: Option<String>,
     body: Option<String>,
     user: Option<Account>,
     pull_request: Option<Value>,
@@ -91,6 +92,12 @@ impl Repo {
     fn number_here(&self, issue: &Issue) -> Option<u64> {
         let home = format!("/repos/{}", self.name).to_lowercase();
         issue.repository_url.to_lowercase().ends_with(&home).then_some(issue.number)
+    }
+
+    /// Whether an issue that is closed was closed as completed.
+    pub async fn is_completed(&self, number: u64) -> Result<bool> {
+        let issue: Issue = self.client.get(&self.path(format!("issues/{number}"))).await?;
+        Ok(issue.state_reason.is_none_or(|reason| reason == "completed"))
     }
 
     async fn database_id(&self, number: u64) -> Result<u64> {

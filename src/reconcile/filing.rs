@@ -54,7 +54,11 @@ impl Pass<'_> {
 
     pub(super) async fn look_up_other(&mut self, number: u64) -> Result<()> {
         let other = match self.read_other(number).await?.filter(|card| card.own_pull.is_none()) {
-            Some(card) => Some(Other { card, parent: self.site.repo.parent_of(number).await? }),
+            Some(card) => Some(Other {
+                parent: self.site.repo.parent_of(number).await?,
+                completed: !card.open && self.site.repo.is_completed(number).await?,
+                card,
+            }),
             None => None,
         };
         self.card.facts.others.insert(number, other);

@@ -74,6 +74,10 @@ impl Pass<'_> {
                 }
                 self.card.facts.published.insert((record, Stage::Review));
             }
+            Write::Link { record, owner } => {
+                repo.add_blocker(self.card.number, owner).await?;
+                self.card.facts.published.insert((record, Stage::Link));
+            }
             Write::Check { record, check } => {
                 let run = repo.set_check(&check, self.memory.check_run(&check)).await?;
                 self.remember(Written::Check(run));

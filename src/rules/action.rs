@@ -139,6 +139,11 @@ pub enum Write {
         record: CommentId,
         errands: Vec<Errand>,
     },
+    /// Makes the card depend on the one that owns what it lacks, unless it does.
+    Link {
+        record: CommentId,
+        owner: u64,
+    },
     /// Posts a review, unless it is there already.
     Review {
         record: CommentId,
@@ -235,6 +240,7 @@ impl Write {
                 Some((*record, Stage::File))
             }
             Self::Review { record, .. } => Some((*record, Stage::Review)),
+            Self::Link { record, .. } => Some((*record, Stage::Link)),
             Self::Check { record, .. } => Some((*record, Stage::Check)),
             Self::Attach { record, .. } => Some((*record, Stage::Attach)),
             Self::OpenPull { record, .. } | Self::SetDraft { record, .. } => {

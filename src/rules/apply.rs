@@ -4,7 +4,10 @@
 use std::sync::Arc;
 
 use super::filing::Filing;
-use super::{Decision, Need, Or, Rules, Wake, Write, breaker, log, scans, wording};
+use super::owners::Stop;
+use super::{
+    Decision, Need, Or, Rules, Wake, Write, blockers, breaker, log, questions, scans, wording,
+};
 use crate::card::{
     Checked, Fault, Footprint, Kind, Marker, Missing, Outcome, Record, Refused, Reported, Route,
     Run, Stage, clean_line, fenced,
@@ -36,12 +39,16 @@ impl<'a> Rules<'a> {
             Err(missing) => return self.without_result(record, step, run, conclusion, missing),
         };
         let judged = scans::reported(self.judged(record, step, result)?, step, result);
+        let judged = blockers::reported(questions::reported(judged, record, step, result), result);
         let mut applied = self.commit(record, step, result)?;
         let stored = self.store(record, step, result)?.unwrap_or_else(|refused| {
             applied.failure.get_or_insert(refused);
             None
         });
-        let choice = result.choice.clone().filter(|_| judged.outcome != Reported::Error);
+        let choice = result
+            .choice
+            .clone()
+            .filter(|_| judged.outcome != Reported::Error && result.questions.is_empty());
         if let Some(choice) =
             choice.as_deref().filter(|choice| !step.choices().contains_key(choice))
         {
@@ -84,6 +91,12 @@ impl<'a> Rules<'a> {
         if let Some(scan) = &mut marker.scan {
             scan.stored = stored.cloned();
         }
+        let sorted = match outcome {
+            Outcome::Blocked => {
+                self.sort_blocker(&mut marker, Stop { record, step, run, result })?
+            }
+            _ => None,
+        };
         let marker = Marker {
             commit: applied.commit,
             usage: result.usage.clone(),
@@ -104,8 +117,8 @@ impl<'a> Rules<'a> {
             self.show(&mut closed, &result.attachments, commit);
         }
         // In the heading, so that the text, and where it is cut, does not depend on how the writes went.
-        if let Some(failure) = failure.or(unpublished) {
-            closed.heading += &format!("\n> {}", failure.message);
+        if let Some(note) = failure.or(unpublished).map(|failure| failure.message).or(sorted) {
+            closed.heading += &format!("\n> {note}");
         }
         Ok(self.put(Some(record), closed, format!("{} ended: {}.", record.station, outcome.word())))
     }
@@ -186,6 +199,8 @@ impl<'a> Rules<'a> {
         };
         if is_tried_again || !marker.seat.is_empty() {
             Ok(marker.closed(outcome, Some(Route::Retry), self.now))
+        } else if marker.questions > 0 {
+            Ok(marker.closed(outcome, Some(Route::Stay), self.now))
         } else {
             self.conclude(step, marker, outcome)
         }

@@ -27,7 +27,16 @@ impl Call<'_> {
 impl<'a> Rules<'a> {
     /// Calls once a visit, and again each time that `remind` has passed. Returns when that next is.
     pub(super) fn call(&self, position: Position, call: &Call) -> Or<Option<Timestamp>> {
-        let key = call.key();
+        self.call_about(call.key(), position, call)
+    }
+
+    /// The same, once for each `key`.
+    pub(super) fn call_about(
+        &self,
+        key: String,
+        position: Position,
+        call: &Call,
+    ) -> Or<Option<Timestamp>> {
         let made: Vec<&Record> = self
             .records
             .iter()
@@ -66,11 +75,13 @@ impl<'a> Rules<'a> {
             .remind
             .as_ref()
             .or_else(|| station.line.defaults.as_ref()?.remind.as_ref())
-            .map(|remind| remind.0);
+            .map(|remind| remind.0)
+            // A blocker has reminders of its own.
+            .filter(|_| self.course(position).all(|record| record.blocker.is_none()));
+        let who = work.notify.as_ref().map(Form::all);
+        let who = who
+            .or_else(|| self.called_for_blocker(position).filter(|_| station.steps().is_empty()));
         let text = wording::arrival(self.card, station, self.sender(position));
-        self.call(
-            position,
-            &Call { who: work.notify.as_ref().map_or(&[], Form::all), step: None, remind, text },
-        )
+        self.call(position, &Call { who: who.unwrap_or_default(), step: None, remind, text })
     }
 }

@@ -32,7 +32,7 @@ impl<'a> Rules<'a> {
             return Err(match command {
                 Command::Approve => self.settle_any(comment, asked, position, None)?,
                 Command::Reject(why) => self.settle_any(comment, asked, position, Some(&why))?,
-                Command::Answer(_) => self.answer(asked, position),
+                Command::Answer => self.answer(asked, position),
                 Command::Dismiss(text) => self.dismiss(asked, position, &text),
                 Command::Pause if self.paused_by().is_none() => self.grant(
                     asked,
@@ -148,8 +148,14 @@ impl<'a> Rules<'a> {
 
     /// An answer is for a gate that waits for one, or else for the worker that was blocked.
     fn answer(&self, asked: Asked, position: Option<Position<'a>>) -> Decision {
+        let routines = self.routines();
+        let of_routine = |routine: &Self| routine.answer_step(&asked, routine.called()?);
+        let own = position.and_then(|position| self.answer_step(&asked, position));
+        if let Some(decision) = own.or_else(|| routines.iter().find_map(of_routine)) {
+            return decision;
+        }
         let is_stuck = position.is_some_and(|position| match self.course(position).next_back() {
-            Some(last) => last.outcome == Some(Outcome::Blocked) && last.route == Some(Route::Stay),
+            Some(_) => self.stuck(position).is_some(),
             None => {
                 position.station.steps().is_empty()
                     && self

@@ -130,8 +130,17 @@ impl<'a> Rules<'a> {
             }
             ("any", Condition { any: Some(options), .. }) => {
                 let (mut pending, mut refusal) = (None::<Pending>, Evidence::default());
+                let mut moot = None;
                 for option in options {
+                    let is_moot = |said| !self.has_said(said, view.closing);
                     match self.judge(option, view)? {
+                        // No waiting changes what has been said, so `why` leaves such an option out.
+                        Standing::Pending(next)
+                            if view.on_record.is_none()
+                                && option.said.as_ref().is_some_and(is_moot) =>
+                        {
+                            moot = Some(next)
+                        }
                         Standing::Pending(next) => {
                             pending = Some(match pending {
                                 Some(earlier) => earlier.join("or", next),
@@ -142,7 +151,7 @@ impl<'a> Rules<'a> {
                         holds => return Ok(holds),
                     }
                 }
-                pending.map_or(Standing::Refused(refusal), Standing::Pending)
+                pending.or(moot).map_or(Standing::Refused(refusal), Standing::Pending)
             }
             ("not", Condition { not: Some(inner), .. }) => {
                 let holds = matches!(
@@ -194,7 +203,7 @@ impl<'a> Rules<'a> {
             }
             ("children", _) => self.judge_children()?,
             ("dependencies", _) => self.on_others(all_of(
-                &self.relations()?.blockers,
+                &self.dependencies()?,
                 |blocker| blocker.completed,
                 "closed as completed",
             )),

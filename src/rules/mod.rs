@@ -5,6 +5,7 @@ mod action;
 mod apply;
 mod approval;
 mod attach;
+mod blockers;
 mod bounds;
 mod breaker;
 mod calls;
@@ -26,10 +27,12 @@ mod log;
 mod merge;
 mod notices;
 mod own_pull;
+mod owners;
 mod panel;
 mod people;
 mod preview;
 mod push;
+mod questions;
 mod refute;
 pub mod release;
 mod route;
@@ -203,6 +206,7 @@ impl<'a> Rules<'a> {
             )));
         }
         let position = position.ok_or_else(|| Decision::rest(self.why_nowhere()))?;
+        self.watch_owner(position)?;
         let reminder = self.announce_arrival(position)?;
         let (Ok(decision) | Err(decision)) = self.work_station(position);
         Ok(decision.waking_by(reminder).waking_by(deadline))

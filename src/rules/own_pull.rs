@@ -13,6 +13,8 @@ const FORK_REFUSED: &str = "This pull request comes from a fork, so Beltline sta
 
 /// The tag of a record that repeats an answer.
 const RELAYED: &str = "relayed";
+/// Keeps a repeated answer in one comment.
+const RELAYED_CHARS: usize = 12_000;
 
 /// Whether a station does anything with a card. A pull request is never closed by its column.
 pub fn has_work(station: Station, is_pull: bool) -> bool {
@@ -60,7 +62,7 @@ impl<'a> Rules<'a> {
 
     /// A job reads only the issue's comments, so an answer on the pull request is first repeated there.
     pub(super) fn relay(&self, comment: &Comment, key: &str, command: &Command) -> Or<()> {
-        let (Command::Answer(text), key) = (command, format!("{RELAYED}:{key}")) else {
+        let (Command::Answer, key) = (command, format!("{RELAYED}:{key}")) else {
             return Ok(());
         };
         if !self.card.pull_comments.contains(comment) || self.is_answered(&key) {
@@ -69,7 +71,13 @@ impl<'a> Rules<'a> {
         let marker = Marker { answers: vec![key], ..Marker::new(Kind::Reply, RELAYED, self.now) };
         let heading = format!("**{}** answered on the pull request:", comment.author.name());
         let why = "An answer on the pull request is repeated where workers read.".to_owned();
-        Err(self.put(None, Draft { marker, heading, text: verdicts::quote(text) }, why))
+        let shown: String = comment.body.chars().take(RELAYED_CHARS).collect();
+        let cut = if shown.len() < comment.body.len() {
+            "\n\nThe rest is too long to repeat."
+        } else {
+            ""
+        };
+        Err(self.put(None, Draft { marker, heading, text: verdicts::quote(&shown) + cut }, why))
     }
 
     pub(super) fn relayed(&self) -> impl Iterator<Item = &'a Comment> {

@@ -88,6 +88,7 @@ impl<'a> Rules<'a> {
         let marker = &mut gating.marker;
         marker.rests_on = ruled.iter().map(|record| record.id()).collect();
         marker.fail_at = gating.step.fail_at().or(Some(Severity::Major));
+        marker.blocker = failed.and_then(|seat| seat.blocker);
         marker.check = Some(format!("Beltline {}", marker.tag));
 
         let (outcome, opening) = match failed {

@@ -39,7 +39,7 @@ impl<'a> Rules<'a> {
             None if !wanted => Standing::Holds(Evidence::default()),
             _ => Standing::Pending(Pending {
                 awaits: "an answer".into(),
-                remedy: "Comment `/beltline answer` and your answer.".into(),
+                remedy: super::blockers::ANSWER.into(),
                 ..Pending::default()
             }),
         }

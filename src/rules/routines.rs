@@ -94,6 +94,9 @@ impl<'a> Rules<'a> {
         let Some(position) = self.called().filter(|position| position.station.is_enabled()) else {
             return Err(self.withdraw(call, "The routine has been removed or switched off."));
         };
+        if self.has_questions(position) {
+            return Ok(());
+        }
         let last = self.course(position).next_back();
         let next = last.map_or(Ok(0), |last| self.step_after(last)).ok();
         if let Some(step) = next.and_then(|next| position.station.steps().into_iter().nth(next)) {

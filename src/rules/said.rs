@@ -1,7 +1,7 @@
 //! The `said` condition: what a card's records say.
 
 use super::Rules;
-use crate::card::{Marker, Outcome};
+use crate::card::{BlockerKind, Marker, Outcome};
 use crate::config::Said;
 
 impl Rules<'_> {
@@ -9,6 +9,7 @@ impl Rules<'_> {
     pub(super) fn has_said(&self, said: &Said, closing: Option<&Marker>) -> bool {
         let is_result = |marker: &Marker| {
             (marker.is_step() || marker.is_work() && said.tag.is_some())
+                && marker.questions == 0
                 && !matches!(marker.outcome, None | Some(Outcome::Withdrawn | Outcome::Lost))
         };
         // A routine may ask what a station has said, but decides nothing for one.
@@ -32,7 +33,8 @@ impl Rules<'_> {
             None => marker.same_seat(latest) && marker.step == latest.step,
         });
         let says = |(marker, stands): &(&Marker, bool)| {
-            let words = [marker.outcome.map(Outcome::word), marker.choice.as_deref()];
+            let blocker = self.blocker_of(marker).map(BlockerKind::word);
+            let words = [marker.outcome.map(Outcome::word), marker.choice.as_deref(), blocker];
             let is_recent = said
                 .within
                 .is_none_or(|within| marker.ended.unwrap_or(self.now) + within.0 > self.now);

@@ -175,6 +175,7 @@ impl<'a> Rules<'a> {
             .iter()
             .filter_map(|tag| newest(tag))
             .chain(previous)
+            .chain(self.questions_for(position))
             .chain(self.open_call())
             .collect();
         reads.retain(|record| Some(record.id()) != cause.map(Record::id));

@@ -32,6 +32,7 @@ impl<'a> Rules<'a> {
                 "{column} has no worker. Drag the card on when it is ready."
             )));
         };
+        self.tend_blocker(position)?;
         let last = self.course(position).next_back();
         let first = last.map_or(Ok(0), |last| self.step_after(last))?;
         let waiting = last.filter(|last| last.state == State::Waiting);
@@ -66,8 +67,8 @@ impl<'a> Rules<'a> {
             // Its own error would change what an `if` reads, and a step that errs must not be skipped for it.
             let is_tried_again = step.is_enabled()
                 && last.is_some_and(|last| {
-                    (last.kind, last.step, &last.route)
-                        == (Kind::Job, step.index, &Some(Route::Retry))
+                    last.kind != Kind::Gate
+                        && (last.step, &last.route) == (step.index, &Some(Route::Retry))
                 });
             let is_sitting =
                 step.is_enabled() && sitting.is_some_and(|seat| seat.step == step.index);

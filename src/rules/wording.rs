@@ -134,6 +134,7 @@ pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
     let (sign, says) = match (outcome, marker.seat.is_empty()) {
         (Outcome::Pass, false) => ("✅", "approves"),
         (Outcome::Fail, false) => ("❌", "requests changes"),
+        _ if marker.questions > 0 => ("❓", "has questions"),
         _ => ending(outcome),
     };
     let mut details = worker(card, &marker);
@@ -151,7 +152,8 @@ pub(super) fn closed(card: &Card, marker: Marker, text: String) -> Draft {
         let open = card.facts.open_pull();
         details.extend(open.map(|pull| format!("#{}", pull.number)));
     }
-    details.extend(marker.route.as_ref().map(|route| next(route, marker.routine().is_some())));
+    let route = marker.route.as_ref().filter(|_| marker.questions == 0);
+    details.extend(route.map(|route| next(route, marker.routine().is_some())));
     let mut heading = heading(sign, &marker, says, &details);
     if let Some(fault) = marker.fault.filter(|_| outcome == Outcome::Error) {
         heading += &format!("\n> {}", remedy(fault));

@@ -2,6 +2,7 @@
 
 mod app;
 mod bad_input;
+mod blockers;
 mod check;
 mod demo;
 mod doctor;

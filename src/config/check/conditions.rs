@@ -3,7 +3,19 @@
 use super::Check;
 use crate::config::{Condition, Form, Located, Name, Problem, Said, Station};
 
-const OUTCOMES: [&str; 7] = ["pass", "fail", "blocked", "error", "lost", "withdrawn", "limit"];
+/// With the kinds of `blocked`.
+const OUTCOMES: [&str; 10] = [
+    "pass",
+    "fail",
+    "blocked",
+    "error",
+    "lost",
+    "withdrawn",
+    "limit",
+    "transient",
+    "dependency",
+    "person",
+];
 const OF_PARENT: [&str; 5] = ["label", "in", "open", "any", "not"];
 
 /// What a condition is used for.

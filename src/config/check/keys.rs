@@ -44,7 +44,8 @@ impl Reach {
                 panel: matches!(worker, Some(Worker::Panel)),
                 lone_job: worker.is_some_and(Worker::is_job) && step.seat.is_none(),
                 finder: worker.is_some_and(Worker::is_job) && !step.may_refute(),
-                notifies: !step.notify().is_empty(),
+                notifies: !step.notify().is_empty()
+                    || worker.is_some_and(Worker::is_job) && !step.escalates_to().is_empty(),
                 is_unknown: worker.is_none(),
             };
         }

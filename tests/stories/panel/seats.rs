@@ -99,6 +99,19 @@ async fn a_blocked_seat_blocks_the_card_and_alone_runs_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_seat_with_a_transient_blocker_alone_comes_back_by_itself() {
+    let it = Sitting::at(&format!("panel: [{PAIR}], pr: ready, pass: Ready")).await;
+    let blocker = serde_json::json!({ "kind": "transient", "missing": "The advisory database" });
+    it.hand_in("security", serde_json::json!({ "outcome": "blocked", "blocker": blocker })).await;
+    it.approves("reviewer").await;
+    assert!(it.running().is_empty());
+    it.shop.after("11m").await;
+    assert_eq!(it.running(), ["security"]);
+    it.approves("security").await;
+    assert_eq!(it.column(), "Ready");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_seat_whose_run_is_lost_runs_again_up_to_its_bound() {
     let mut it = Sitting::at(&format!("max-runs: 2, {}", panel(PAIR))).await;
     it.approves("reviewer").await;

@@ -42,10 +42,10 @@ async fn a_writers_command_counts_once_with_or_without_its_webhook_and_is_never_
 async fn an_answer_is_repeated_on_the_issue_where_the_worker_reads_it() {
     let (shop, card) = at_check().await;
     shop.report(card, "blocked").await;
-    shop.say(WRITER, shop.pull(card), "/beltline answer Use port 8080.").await;
+    shop.say(WRITER, shop.pull(card), "/beltline answer\n1. Use port 8080.\n2. No TLS.").await;
     assert_eq!(shop.runs(card).len(), 3, "{:?}", shop.story(card));
     let [cited] = &shop.order(card).comments[..] else { panic!("one comment is cited") };
     let world = shop.world();
     let comment = world.comments_on(&world.issues[&card]).find(|it| it.id.0 == cited.id.0);
-    assert!(comment.unwrap().body.contains("> Use port 8080."));
+    assert!(comment.unwrap().body.contains("> 1. Use port 8080.\n> 2. No TLS."));
 }
