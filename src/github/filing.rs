@@ -90,8 +90,8 @@ impl Repo {
     }
 
     fn number_here(&self, issue: &Issue) -> Option<u64> {
-        let home = format!("/repos/{}", self.name).to_lowercase();
-        issue.repository_url.to_lowercase().ends_with(&home).then_some(issue.number)
+        let mut names = issue.repository_url.rsplit('/').zip(self.name.rsplit('/'));
+        names.all(|(its, own)| its.eq_ignore_ascii_case(own)).then_some(issue.number)
     }
 
     /// Whether an issue that is closed was closed as completed.
@@ -106,12 +106,23 @@ impl Repo {
 
     /// GitHub makes a label that the repository lacks.
     pub async fn add_labels(&self, issue: u64, labels: &[String]) -> Result<()> {
-        let path = self.path(format!("issues/{issue}/labels"));
-        self.client.post::<Value>(&path, json!({ "labels": labels })).await.map(drop)
+        let labels = json!({ "labels": labels });
+        self.client
+            .post::<Value>(&self.path(format!("issues/{issue}/labels")), labels)
+            .await
+            .map(drop)
     }
 
     pub async fn remove_label(&self, issue: u64, label: &str) -> Result<()> {
-        let path = self.path(format!("issues/{issue}/labels/{}", escaped(label)));
-        optional(self.client.call(Call::write(Method::DELETE, &path, Value::Null)).await).map(drop)
+        let label = escaped(label);
+        let answer = self
+            .client
+            .call(Call::write(
+                Method::DELETE,
+                &self.path(format!("issues/{issue}/labels/{label}")),
+                Value::Null,
+            ))
+            .await;
+        optional(answer).map(drop)
     }
 }

@@ -154,3 +154,15 @@ async fn cards_that_file_one_key_at_once_make_one_card_whatever_github_does() {
     }
     assert!(late_writes > 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_card_that_the_board_takes_up_half_filed_does_not_start_there() {
+    let (mut shop, card) = planning(&factory()).await;
+    assert!(crash_at(&mut shop, card, 2).await);
+    let route = filed(&shop)[1];
+    shop.world().add_item(WRITER, shop.projects[0], route).unwrap();
+    shop.drop_in(route, "Build");
+    restart(&mut shop).await;
+    assert_eq!(board(&shop), WHOLE);
+    assert_eq!(shop.story(route), ["advice closed"]);
+}
