@@ -171,7 +171,7 @@ pub struct Parent {
     pub items: Vec<Item>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Relative {
     /// `None` for an issue that the App cannot see, which counts as open.
     pub number: Option<u64>,

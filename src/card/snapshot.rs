@@ -198,6 +198,9 @@ pub struct Facts {
     /// Runs that people started or ran again for this card.
     pub requests: Vec<Run>,
     pub relations: Option<Relations>,
+    /// Whether the planner releases the card, and whether it lets it begin to change files.
+    pub release: Option<Clearance>,
+    pub way: Option<Clearance>,
     /// By commit.
     pub checks: BTreeMap<String, Checks>,
     /// The first real error in each log.
@@ -223,6 +226,15 @@ pub struct Facts {
     pub errands: BTreeMap<CommentId, BTreeMap<String, Done>>,
     /// The writes for a record that GitHub has refused for good.
     pub refused: BTreeMap<(CommentId, Stage), Refused>,
+}
+
+/// The planner's answer to one card.
+#[derive(Clone, Debug)]
+pub enum Clearance {
+    Given { line: String },
+    Held(String),
+    /// There is none before this time.
+    Unsettled(Timestamp),
 }
 
 impl Facts {

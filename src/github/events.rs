@@ -34,6 +34,8 @@ pub enum Subject {
         addressed: bool,
         moved_to: Option<String>,
     },
+    /// The issue with this node id has gained or lost a blocker or a sub-issue.
+    Link(String),
     /// The branch of this name, or a pull request from it.
     Branch(String),
     /// A pull request from this branch has a head commit that may be new.
@@ -58,6 +60,8 @@ struct Payload {
     projects_v2_item: Option<Item>,
     changes: Option<Changes>,
     issue: Option<Issue>,
+    blocked_issue: Option<Issue>,
+    parent_issue: Option<Issue>,
     comment: Option<Comment>,
     pull_request: Option<Pull>,
     workflow_run: Option<WorkflowRun>,
@@ -196,6 +200,9 @@ impl Payload {
                     addressed: !commands_in(&text).is_empty(),
                     moved_to,
                 }
+            }
+            "issue_dependencies" | "sub_issues" => {
+                Subject::Link(self.blocked_issue.take().or(self.parent_issue.take())?.node_id)
             }
             "pull_request" if matches!(action, "opened" | "reopened" | "synchronize") => {
                 Subject::Head(self.pull_request.take()?.head.branch)

@@ -27,6 +27,7 @@ pub const PERMISSIONS: &[(&str, &str)] = &[
 pub const EVENTS: &[&str] = &[
     "check_run",
     "issue_comment",
+    "issue_dependencies",
     "issues",
     "member",
     "projects_v2_item",
@@ -35,6 +36,7 @@ pub const EVENTS: &[&str] = &[
     "push",
     "repository",
     "status",
+    "sub_issues",
     "workflow_run",
 ];
 

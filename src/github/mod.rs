@@ -2,6 +2,7 @@
 
 mod attachments;
 mod auth;
+mod backlog;
 mod board_token;
 mod boards;
 mod budget;
@@ -35,6 +36,7 @@ mod traffic;
 mod wire;
 
 pub use auth::Credentials;
+pub use backlog::{Links, Outline, Outlined};
 pub use board_token::BoardAccess;
 pub use boards::{Scope, Sighted, Sighting, Survey};
 pub use cards::CardRead;

@@ -43,7 +43,9 @@ impl App {
                     })
                 };
                 let mut sites: Vec<Arc<Site>> = self.sites.lock().values().cloned().collect();
-                sites.retain(|site| concerns(site) && !is_echo(site));
+                sites.retain(concerns);
+                sites.iter().for_each(|site| self.replan(site, issue.as_deref().map(Arc::from)));
+                sites.retain(|site| !is_echo(site));
                 // The event names no repository, and several can share a board.
                 let owner = sites
                     .iter()
@@ -87,11 +89,28 @@ impl App {
                 }
             }
             (Subject::Writers, Some(site)) => site.state.lock().writers.clear(),
+            (Subject::Link(id), Some(site)) => {
+                self.replan(&site, Some(id.as_str().into()));
+                let is_at_work =
+                    site.state.lock().cards.get(id.as_str()).is_some_and(|it| !it.watched.is_empty());
+                if is_at_work && !is_echo(&site) {
+                    queue(&site, SiteTask::Card(id.into()));
+                }
+            }
+            // The App also writes to cards other than the one in hand. One in flight tells the planner itself.
+            (Subject::Issue { id, .. }, Some(site)) if is_echo(&site) => {
+                let entry = site.state.lock().backlog.entries.get(id.as_str()).map(|it| it.is_in_flight());
+                if entry != Some(true) {
+                    self.replan(&site, Some(id.into()));
+                }
+            }
             (_, Some(site)) if is_echo(&site) => {}
             (Subject::Issue { id, number, addressed, moved_to }, Some(site)) => {
                 let mut state = site.state.lock();
+                let is_awaited = state.waiters.contains_key(&number)
+                    || state.backlog.entries.contains_key(id.as_str());
                 let (id, known) = state.learn(&id, number);
-                if addressed || known.on_board || known.has_routine {
+                if addressed || is_awaited || known.on_board || known.has_routine {
                     queue(&site, SiteTask::Card(id));
                     moved_to.into_iter().for_each(|id| queue(&site, SiteTask::Card(id.into())));
                 }

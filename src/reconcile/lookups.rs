@@ -6,6 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::SignedDuration;
 
 use super::App;
+use super::backlog::Stake;
 use super::memory::LongDiff;
 use super::pass::Pass;
 use super::site::Site;
@@ -114,9 +115,21 @@ impl Pass<'_> {
                     blockers: Vec::new(),
                 })
             }
-            Need::Relations => self.card.facts.relations = Some(repo.relations(self.id).await?),
             Need::Keys => self.look_up_keys().await?,
             Need::Other(number) => self.look_up_other(number).await?,
+            Need::Relations => {
+                let relations = repo.relations(self.id).await?;
+                let awaited = relations.blockers.iter().chain(&relations.children);
+                let mut state = self.site.state.lock();
+                for number in awaited.filter(|it| !it.completed).filter_map(|it| it.number) {
+                    state.waiters.entry(number).or_default().insert(self.id.clone());
+                }
+                self.card.facts.relations = Some(relations);
+            }
+            Need::Release(line) => {
+                self.card.facts.release = Some(self.clearance(Stake::Release(line)).await?)
+            }
+            Need::Way(line) => self.card.facts.way = Some(self.clearance(Stake::Begin(line)).await?),
             Need::Places(seat) => {
                 let tip = self.card.facts.branches.get(&self.card.branch());
                 let head = tip.and_then(Option::as_ref).map(|tip| tip.commit.as_str());

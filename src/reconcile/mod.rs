@@ -1,6 +1,8 @@
 //! The App: reads one card, asks `rules`, carries out the actions. Webhooks, the sweep and a single
 //! `tick` all feed the same queue. All that it holds is a cache, so killing it needs no repair.
 
+mod backlog;
+mod clearance;
 mod discover;
 mod drafts;
 mod events;
@@ -11,6 +13,7 @@ mod memory;
 mod metrics;
 mod notices;
 mod pass;
+mod planner;
 mod proposals;
 mod queue;
 mod reading;
@@ -34,6 +37,7 @@ use tokio::task::JoinSet;
 use tracing::Instrument;
 
 pub use self::metrics::Metrics;
+pub use self::planner::{LinePlan, PlannedCard};
 use self::queue::{Queue, When};
 pub use self::setup::{add_boards, missing_columns};
 pub use self::share::{Shard, Share};
@@ -141,6 +145,8 @@ enum SiteTask {
     Notices,
     /// Check the pull requests that change the factory.
     Proposals,
+    /// Find the cards to release.
+    Planner,
     /// Wake the cards that wait for room.
     Turns,
     /// An issue, by its node id.
@@ -330,6 +336,7 @@ impl App {
             SiteTask::Sweep => Box::pin(self.sweep(site)).await,
             SiteTask::Notices => Box::pin(self.post_notices(site)).await,
             SiteTask::Proposals => Box::pin(self.check_proposals(site)).await,
+            SiteTask::Planner => Box::pin(self.run_planner(site)).await,
             SiteTask::Turns => {
                 self.wake_others(site);
                 Ok(None)

@@ -11,9 +11,13 @@ use crate::rules::{self, Notice};
 impl App {
     pub(super) async fn post_notices(&self, site: &Site) -> Result<Option<When>> {
         let (setup, now) = (self.ready(site).await?, self.clock.now());
-        let wanted = {
+        let cycles = match super::backlog::releases(&setup).next() {
+            Some(_) => site.state.lock().backlog.cycles.clone(),
+            None => Some(Vec::new()),
+        };
+        let mut wanted = {
             let state = site.state.lock();
-            let wanted = rules::notices(&setup, &state.ledger);
+            let wanted = rules::notices(&setup, &state.ledger, cycles.as_deref().unwrap_or_default());
             if state.notices.as_ref() == Some(&wanted) {
                 return Ok(None);
             }
@@ -53,6 +57,10 @@ impl App {
                     Some(notice) if text_of(&text) == notice.text => {}
                     Some(notice) => {
                         site.repo.edit_issue(issue.number, &body(&marker.tag, &notice)).await?
+                    }
+                    // Until the backlog has been read, nothing shows that a cycle is gone.
+                    None if cycles.is_none() && marker.tag.starts_with(rules::CYCLE) => {
+                        wanted.insert(marker.tag, Notice { title: String::new(), text });
                     }
                     None => site.repo.close_issue(issue.number, Closes::Completed).await?,
                 }

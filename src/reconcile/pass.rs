@@ -26,6 +26,8 @@ pub(super) struct Pass<'a> {
     is_confirmed: bool,
     /// Something has been written since the card was read.
     has_written: bool,
+    /// The cards in flight were read again in this pass, for this card's release.
+    pub has_confirmed: bool,
 }
 
 impl App {
@@ -54,11 +56,14 @@ impl App {
             let mut state = site.state.lock();
             state.turns.remove(id);
             state.followers.remove(id);
+            state.backlog.halted.remove(id);
         }
         match self.read(site, id, setup, memory).await? {
             Read::Card(card, setup) => Pass::new(self, site, id, memory, setup, *card).work().await,
             Read::Stale(at) => Ok(Some(When::soon(at))),
-            Read::Gone => Ok(None),
+            Read::Gone => {
+ self.replan(site, Some(id.clone()));
+ Ok(None) }
         }
     }
 }
@@ -72,7 +77,7 @@ impl<'a> Pass<'a> {
         setup: Arc<Setup>,
         card: Card,
     ) -> Self {
-        Self { app, site, id, memory, setup, card, is_confirmed: false, has_written: false }
+        Self { app, site, id, memory, setup, card, is_confirmed: false, has_written: false, has_confirmed: false }
     }
 
     pub(super) fn situation<'s>(&'s self, ledger: &'s Ledger) -> Situation<'s> {
@@ -101,7 +106,9 @@ impl<'a> Pass<'a> {
                 Action::Wait(_) if self.has_written && self.app.is_single_pass() => {
                     return Ok(Some(When::now()));
                 }
-                Action::Wait(wake) => return Ok(self.wait(wake, reason)),
+                Action::Wait(wake) => {
+ self.tell_others().await?;
+ return Ok(self.wait(wake, reason)); }
                 Action::Write(write) => *write,
             };
             if self.app.settings.dry_run {
@@ -126,6 +133,9 @@ impl<'a> Pass<'a> {
                 }
                 continue;
             }
+            if !self.stake(&write) {
+ continue;
+ }
             (self.is_confirmed, self.has_written) = (false, true);
             let stage = write.stage();
             match self.write(write).await {

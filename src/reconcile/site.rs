@@ -25,6 +25,8 @@ pub(super) struct Site {
     pub loading: tokio::sync::Mutex<()>,
     /// Held while keys are read or taken.
     pub filed: tokio::sync::Mutex<super::filing::Index>,
+    /// Held while the backlog is read.
+    pub planning: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -51,6 +53,9 @@ pub(super) struct State {
     pub turns: BTreeMap<Arc<str>, Timestamp>,
     /// Cards that wait for another run to end.
     pub followers: BTreeSet<Arc<str>>,
+    /// The cards that wait for an issue to close, by its number.
+    pub waiters: BTreeMap<u64, BTreeSet<Arc<str>>>,
+    pub backlog: super::backlog::Backlog,
     /// Cards that wait for checks, each with its pull request and what the last sweep saw of that.
     pub pulses: BTreeMap<Arc<str>, Option<(String, String)>>,
     /// Items that a webhook has shown moving from one column to another, and when.
@@ -90,6 +95,7 @@ impl Site {
             state: Mutex::default(),
             loading: Default::default(),
             filed: Default::default(),
+            planning: Default::default(),
         }
     }
 

@@ -67,6 +67,7 @@ impl App {
             state.memories.retain(|_, memory| !memory.is_spent(now, self.settings.settle));
         }
         self.wake_others(site);
+        self.replan(site, None);
         self.queue_in(site, SiteTask::Notices);
         self.queue_in(site, SiteTask::Proposals);
         // Lacking a permission is in the notices; asking again sooner would not help.
@@ -187,7 +188,8 @@ impl App {
                     .map(|(_, item, id)| (item.clone(), id.clone()))
                     .collect()
             };
-            let filter = if in_full { String::new() } else { filter(setup, board) };
+            let (columns, has_waiting) = site.state.lock().backlog.columns(setup, board);
+            let filter = if in_full { String::new() } else { filter(setup, board, &columns) };
             let items: Vec<String> = watched.keys().cloned().collect();
             let survey = site
                 .repo
@@ -221,6 +223,14 @@ impl App {
                     _ => {}
                 }
                 self.queue_card(site, was.clone());
+            }
+            if !columns.is_empty() {
+                let backlog = &mut site.state.lock().backlog;
+                backlog.sight(&site.repo.id, board, &survey.items, in_full || has_waiting);
+                backlog.miss(setup, board, &survey.items, in_full || has_waiting);
+                if in_full {
+                    backlog.doubt_links();
+                }
             }
             self.queue_changed(site, setup, board, survey);
         }
@@ -297,14 +307,15 @@ fn is_active(setup: &Setup, board: &Board, option: &str, is_pull: bool) -> bool 
     setup.stations_at(board, option).any(|station| has_work(station, is_pull))
 }
 
-/// Leaves out closed issues and the columns where nothing happens. It names what to leave out, so that a
+/// Leaves out closed issues and the columns where nothing happens, but for `kept`. It names what to leave out, so that a
 /// name which the filter cannot spell lists too much rather than too little.
-fn filter(setup: &Setup, board: &Board) -> String {
+pub(super) fn filter(setup: &Setup, board: &Board, kept: &[String]) -> String {
     let is_plain = |name: &str| name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
     let resting = board
         .columns
         .iter()
-        .filter(|column| is_plain(&column.name) && !is_active(setup, board, &column.id, false));
+        .filter(|column| !kept.contains(&column.id))
+.filter(|column| is_plain(&column.name) && !is_active(setup, board, &column.id, false));
     let resting: Vec<String> = resting.map(|column| format!("\"{}\"", column.name)).collect();
     if resting.is_empty() || !board.field_name.chars().all(|c| c.is_ascii_alphanumeric()) {
         return "-is:closed".to_owned();

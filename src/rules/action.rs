@@ -39,6 +39,10 @@ pub enum Need {
     Search(CommentId, Timestamp),
     Result(CommentId, Attempt),
     Relations,
+    /// Whether this line's plan releases the card.
+    Release(String),
+    /// Whether another card of this line holds files that this one is to change.
+    Way(String),
     /// How many places a seat with `first` has had.
     Places(String),
     /// The filed cards, by key.

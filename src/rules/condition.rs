@@ -209,9 +209,10 @@ impl<'a> Rules<'a> {
             )),
             // A diff that is too long to list could hold anything.
             ("touches", Condition { touches: Some(globs), .. }) => {
-                let touches = self.changes(station)?.is_some_and(|diff| {
-                    diff.is_truncated || diff.paths().any(|path| globs.matches(path))
-                });
+                let touches = match self.changes(station)? {
+                    Some(diff) => diff.is_truncated || diff.paths().any(|path| globs.matches(path)),
+                    None => self.may_touch(globs),
+                };
                 Standing::when(touches, || {
                     format!("a change to `{}`", globs.patterns().join("` or `"))
                 })

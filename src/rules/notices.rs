@@ -11,8 +11,13 @@ pub struct Notice {
     pub text: String,
 }
 
-/// The notices that should be open now, by tag.
-pub fn notices(setup: &Setup, ledger: &Ledger) -> BTreeMap<String, Notice> {
+/// How the tag of a cycle's notice begins.
+pub const CYCLE: &str = "cycle:";
+/// An issue's body holds no more.
+const NAMED_IN_CYCLE: usize = 100;
+
+/// The notices that should be open now, by tag. Each of `cycles` is its cards' numbers and titles.
+pub fn notices(setup: &Setup, ledger: &Ledger, cycles: &[Vec<(u64, String)>]) -> BTreeMap<String, Notice> {
     const CLOSES_ITSELF: &str = "Beltline closes this issue when the problem is gone.";
     let mut notices = BTreeMap::new();
     if !setup.problems.is_empty() {
@@ -24,6 +29,17 @@ pub fn notices(setup: &Setup, ledger: &Ledger) -> BTreeMap<String, Notice> {
             "setup".to_owned(),
             Notice { title: "Beltline cannot run this factory".to_owned(), text },
         );
+    }
+    for ring in cycles {
+        let Some((first, _)) = ring.first() else { continue };
+        let name = |(number, title): &(u64, String)| format!("- #{number} {}\n", wording::code(title));
+        let names: String = ring.iter().take(NAMED_IN_CYCLE).map(name).collect();
+        let text = format!(
+            "These {} issues are blocked by each other, so none of them is released, nor any card that waits for one. Other cards go on.\n\n{names}\nRemove one of their blocked-by links. {CLOSES_ITSELF}",
+            ring.len()
+        );
+        let title = format!("Beltline found a cycle of dependencies at #{first}");
+        notices.insert(format!("{CYCLE}{first}"), Notice { title, text });
     }
     let agents: BTreeSet<Option<&str>> =
         ledger.entries().map(|entry| entry.marker.agent.as_deref()).chain([None]).collect();

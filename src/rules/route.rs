@@ -7,7 +7,7 @@ use crate::card::{Marker, Outcome, Place, Record, Route};
 use crate::config::{Routing, Station, Step, Target, same_name};
 
 /// A Status is stamped in whole seconds. Until a visit is this old, a drag out and back could look like no move.
-const VISIT_AGE: SignedDuration = SignedDuration::from_secs(2);
+pub(super) const VISIT_AGE: SignedDuration = SignedDuration::from_secs(2);
 
 impl<'a> Rules<'a> {
     /// Closes a marker with the route for its choice, else for its outcome. Anything but a pass or a

@@ -141,6 +141,7 @@ impl<'a> Rules<'a> {
             )?;
         }
         self.alone_in_committing(step)?;
+        self.require_a_clear_way(step)?;
         let lock = self.free_lock(step.lock())?;
         self.within_factory_bounds(position)?;
         self.open_base(step.station)?;

@@ -26,6 +26,7 @@ impl<'a> Rules<'a> {
                 format!("{column} closes its cards."),
             ));
         }
+        self.release(position)?;
         let steps = station.steps();
         let Some(final_step) = steps.last() else {
             return Ok(Decision::rest(format!(

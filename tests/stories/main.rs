@@ -17,6 +17,7 @@ mod operating;
 mod panel;
 mod properties;
 mod pull_cards;
+mod release;
 mod routines;
 mod runner;
 mod sandbox_checks;

@@ -8,6 +8,7 @@ mod filing;
 mod keys;
 mod names;
 mod panels;
+mod release;
 mod routes;
 mod routines;
 
@@ -179,6 +180,7 @@ impl Check<'_> {
         let line = first.line;
         self.columns(line);
         self.base(line);
+        self.release(first);
         line.cards.iter().for_each(|cards| self.condition(first, cards));
         let mut whole = Reach::default();
         for station in stations {
