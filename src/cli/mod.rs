@@ -20,6 +20,7 @@ mod plan;
 mod result;
 #[cfg(all(unix, feature = "sandbox"))]
 mod sandbox;
+mod release;
 mod saved;
 mod serve;
 mod serverless;

@@ -171,7 +171,7 @@ async fn a_card_that_cannot_go_holds_nobody_up_and_goes_once_it_can() {
     finish(&shop, free).await;
     shop.say(WRITER, paused, "/beltline resume").await;
     shop.say(WRITER, foreign, "/beltline approve").await;
-    shop.world().remove_label(WRITER, labelled, "later").unwrap();
+    shop.world().set_labels(WRITER, labelled, &[]).unwrap();
     shop.settle().await;
     assert_eq!(columns(&shop, cards), ["Build", "Build", "Build", "Done"]);
 }
@@ -306,7 +306,7 @@ async fn plan_says_what_would_go_and_why_the_rest_waits_and_a_tick_does_it() {
 
 #[tokio::test(start_paused = true)]
 async fn closing_a_blocker_wakes_the_card_that_waits_for_it_at_once() {
-    let gate = "- { column: Gate, wait: { dependencies: done }, pass: Done }";
+    let gate = "- { column: Gate, wait: { dependencies: closed }, pass: Done }";
     let shop = Shop::open(&crate::shop::line(gate)).await;
     let blocker = shop.world().create_issue(WRITER, shop.repo, "On no board", "").unwrap();
     let card = shop.card().await;
