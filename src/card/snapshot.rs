@@ -231,7 +231,9 @@ pub struct Facts {
 /// The planner's answer to one card.
 #[derive(Clone, Debug)]
 pub enum Clearance {
-    Given { line: String },
+    Given {
+        line: String,
+    },
     Held(String),
     /// There is none before this time.
     Unsettled(Timestamp),

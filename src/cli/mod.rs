@@ -16,11 +16,11 @@ mod logging;
 mod login;
 mod network;
 mod plan;
+mod release;
 #[cfg(unix)]
 mod result;
 #[cfg(all(unix, feature = "sandbox"))]
 mod sandbox;
-mod release;
 mod saved;
 mod serve;
 mod serverless;

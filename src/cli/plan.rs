@@ -10,12 +10,18 @@ use crate::card::{Reported, RunResult};
 use crate::plan::{Options, Plan};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "Examples:
+  beltline plan
   beltline plan check
-  beltline plan cards")]
+  beltline plan cards"
+)]
 pub struct Args {
     #[command(subcommand)]
-    verb: Verb,
+    verb: Option<Verb>,
+    #[command(flatten)]
+    release: Box<super::release::Args>,
 }
 
 #[derive(clap::Subcommand)]
@@ -56,7 +62,8 @@ struct Cards {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    match args.verb {
+    let Some(verb) = args.verb else { return super::release::run(*args.release).await };
+    match verb {
         Verb::Check(args) => check(&args),
         Verb::Import(args) => super::import::run(*args).await,
         Verb::Cards(args) => cards(&args),

@@ -122,7 +122,8 @@ impl Backlog {
         }
         let is_whole = !matches!(source, Source::Outline(_));
         // Only an outline shows links, and why an issue was closed.
-        let lacks_links = is_whole && card.own_pull.is_none() && (is_new || entry.open != card.open);
+        let lacks_links =
+            is_whole && card.own_pull.is_none() && (is_new || entry.open != card.open);
         let is_news = entry.staked.is_some() || entry.stance != stance || entry.open != card.open;
         self.reads += 1;
         *entry = Entry {
@@ -142,7 +143,13 @@ impl Backlog {
     }
 
     /// Takes hints from a board's list. With `has_waiting`, the list shows the order of the waiting cards.
-    pub fn sight(&mut self, repository: &str, board: &Board, items: &[Sighting], has_waiting: bool) {
+    pub fn sight(
+        &mut self,
+        repository: &str,
+        board: &Board,
+        items: &[Sighting],
+        has_waiting: bool,
+    ) {
         let mut order = HashMap::new();
         for (place, sighting) in items.iter().enumerate() {
             let Sighted::Issue { id, open, repository: home, .. } = &sighting.content else {
@@ -188,7 +195,8 @@ impl Backlog {
 
     /// The columns of a board that a sweep lists for the planner's sake, and whether all that cards wait in are among them.
     pub fn columns(&self, setup: &Setup, board: &Board) -> (Vec<String>, bool) {
-        let waits = |entry: &&Entry| entry.stance.lines.values().any(|it| it.0 == Progress::Waiting);
+        let waits =
+            |entry: &&Entry| entry.stance.lines.values().any(|it| it.0 == Progress::Waiting);
         let are_few = self.entries.values().filter(waits).count() <= FEW_WAITING;
         let is_listed = |option: &str| {
             setup.stations_at(board, option).any(|station| {

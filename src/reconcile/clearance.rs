@@ -37,7 +37,10 @@ impl Pass<'_> {
     }
 
     /// A look-up can lead to another, which a future can only hold behind a pointer.
-    fn look_up_boxed(&mut self, need: rules::Need) -> futures_util::future::BoxFuture<'_, Result<()>> {
+    fn look_up_boxed(
+        &mut self,
+        need: rules::Need,
+    ) -> futures_util::future::BoxFuture<'_, Result<()>> {
         Box::pin(self.look_up(need))
     }
 
@@ -87,7 +90,13 @@ impl Pass<'_> {
         self.app.refresh_backlog(site, setup).await?;
         self.has_confirmed = true;
         // If these reads hold this card back, they may let another go.
-        if site.state.lock().backlog.objection(setup, self.card.number, &Stake::Release(line.into())).is_some() {
+        if site
+            .state
+            .lock()
+            .backlog
+            .objection(setup, self.card.number, &Stake::Release(line.into()))
+            .is_some()
+        {
             self.app.replan(site, None);
         }
         Ok(())

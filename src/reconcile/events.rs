@@ -91,15 +91,20 @@ impl App {
             (Subject::Writers, Some(site)) => site.state.lock().writers.clear(),
             (Subject::Link(id), Some(site)) => {
                 self.replan(&site, Some(id.as_str().into()));
-                let is_at_work =
-                    site.state.lock().cards.get(id.as_str()).is_some_and(|it| !it.watched.is_empty());
+                let is_at_work = site
+                    .state
+                    .lock()
+                    .cards
+                    .get(id.as_str())
+                    .is_some_and(|it| !it.watched.is_empty());
                 if is_at_work && !is_echo(&site) {
                     queue(&site, SiteTask::Card(id.into()));
                 }
             }
             // The App also writes to cards other than the one in hand. One in flight tells the planner itself.
             (Subject::Issue { id, .. }, Some(site)) if is_echo(&site) => {
-                let entry = site.state.lock().backlog.entries.get(id.as_str()).map(|it| it.is_in_flight());
+                let entry =
+                    site.state.lock().backlog.entries.get(id.as_str()).map(|it| it.is_in_flight());
                 if entry != Some(true) {
                     self.replan(&site, Some(id.into()));
                 }

@@ -129,7 +129,9 @@ impl Pass<'_> {
             Need::Release(line) => {
                 self.card.facts.release = Some(self.clearance(Stake::Release(line)).await?)
             }
-            Need::Way(line) => self.card.facts.way = Some(self.clearance(Stake::Begin(line)).await?),
+            Need::Way(line) => {
+                self.card.facts.way = Some(self.clearance(Stake::Begin(line)).await?)
+            }
             Need::Places(seat) => {
                 let tip = self.card.facts.branches.get(&self.card.branch());
                 let head = tip.and_then(Option::as_ref).map(|tip| tip.commit.as_str());

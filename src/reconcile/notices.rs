@@ -17,7 +17,8 @@ impl App {
         };
         let mut wanted = {
             let state = site.state.lock();
-            let wanted = rules::notices(&setup, &state.ledger, cycles.as_deref().unwrap_or_default());
+            let wanted =
+                rules::notices(&setup, &state.ledger, cycles.as_deref().unwrap_or_default());
             if state.notices.as_ref() == Some(&wanted) {
                 return Ok(None);
             }

@@ -62,8 +62,9 @@ impl App {
             Read::Card(card, setup) => Pass::new(self, site, id, memory, setup, *card).work().await,
             Read::Stale(at) => Ok(Some(When::soon(at))),
             Read::Gone => {
- self.replan(site, Some(id.clone()));
- Ok(None) }
+                self.replan(site, Some(id.clone()));
+                Ok(None)
+            }
         }
     }
 }
@@ -77,7 +78,17 @@ impl<'a> Pass<'a> {
         setup: Arc<Setup>,
         card: Card,
     ) -> Self {
-        Self { app, site, id, memory, setup, card, is_confirmed: false, has_written: false, has_confirmed: false }
+        Self {
+            app,
+            site,
+            id,
+            memory,
+            setup,
+            card,
+            is_confirmed: false,
+            has_written: false,
+            has_confirmed: false,
+        }
     }
 
     pub(super) fn situation<'s>(&'s self, ledger: &'s Ledger) -> Situation<'s> {
@@ -107,8 +118,9 @@ impl<'a> Pass<'a> {
                     return Ok(Some(When::now()));
                 }
                 Action::Wait(wake) => {
- self.tell_others().await?;
- return Ok(self.wait(wake, reason)); }
+                    self.tell_others().await?;
+                    return Ok(self.wait(wake, reason));
+                }
                 Action::Write(write) => *write,
             };
             if self.app.settings.dry_run {
@@ -134,8 +146,8 @@ impl<'a> Pass<'a> {
                 continue;
             }
             if !self.stake(&write) {
- continue;
- }
+                continue;
+            }
             (self.is_confirmed, self.has_written) = (false, true);
             let stage = write.stage();
             match self.write(write).await {

@@ -58,7 +58,11 @@ impl App {
         let state = site.state.lock();
         let card = |issue: u64, reason| {
             let entry = state.numbers.get(&issue).and_then(|id| state.backlog.entries.get(id));
-            PlannedCard { issue, title: entry.map(|it| it.title.clone()).unwrap_or_default(), reason }
+            PlannedCard {
+                issue,
+                title: entry.map(|it| it.title.clone()).unwrap_or_default(),
+                reason,
+            }
         };
         let lines = releases(&setup).map(|(line, release)| {
             let (plan, counted) = state.backlog.plan(&setup, line, release);
@@ -182,7 +186,12 @@ impl App {
         Ok(())
     }
 
-    async fn outline(&self, site: &Site, setup: &Arc<Setup>, ids: &BTreeSet<Arc<str>>) -> Result<()> {
+    async fn outline(
+        &self,
+        site: &Site,
+        setup: &Arc<Setup>,
+        ids: &BTreeSet<Arc<str>>,
+    ) -> Result<()> {
         let asked = site.state.lock().backlog.reads;
         let outlines = site.repo.outlines(&Vec::from_iter(ids.iter().map(|id| &**id))).await?;
         for (id, outlined) in ids.iter().zip(outlines) {
@@ -197,7 +206,13 @@ impl App {
         Ok(())
     }
 
-    fn note_outline(&self, site: &Site, setup: &Setup, Outline { card, links }: Outline, asked: u64) {
+    fn note_outline(
+        &self,
+        site: &Site,
+        setup: &Setup,
+        Outline { card, links }: Outline,
+        asked: u64,
+    ) {
         let stance = rules::stance_in_outline(Situation {
             setup,
             card: &card,
@@ -216,7 +231,8 @@ impl App {
         for link in &links.blockers {
             let id = link.number.and_then(|number| state.numbers.get(&number));
             let entry = id.and_then(|id| backlog.entries.get(id));
-            if entry.is_some_and(|it| (it.open, it.links.completed) != (link.open, link.completed)) {
+            if entry.is_some_and(|it| (it.open, it.links.completed) != (link.open, link.completed))
+            {
                 backlog.dirty.extend(id.cloned());
             }
         }

@@ -315,7 +315,7 @@ pub(super) fn filter(setup: &Setup, board: &Board, kept: &[String]) -> String {
         .columns
         .iter()
         .filter(|column| !kept.contains(&column.id))
-.filter(|column| is_plain(&column.name) && !is_active(setup, board, &column.id, false));
+        .filter(|column| is_plain(&column.name) && !is_active(setup, board, &column.id, false));
     let resting: Vec<String> = resting.map(|column| format!("\"{}\"", column.name)).collect();
     if resting.is_empty() || !board.field_name.chars().all(|c| c.is_ascii_alphanumeric()) {
         return "-is:closed".to_owned();

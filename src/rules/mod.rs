@@ -62,9 +62,9 @@ pub use errand::{Chore, Errand, NewIssue, is_untouched};
 pub use log::first_error;
 pub use notices::{CYCLE, Notice, notices};
 pub use overlap::why_in_the_way;
-pub use releasing::{FOREIGN, Stance, is_counted, stance, stance_in_outline, why_held};
 pub use own_pull::has_work;
 pub use preview::preview;
+pub use releasing::{FOREIGN, Stance, is_counted, stance, stance_in_outline, why_held};
 pub use run::withdrawal;
 pub use wording::{remedy, with_spend};
 

@@ -17,7 +17,11 @@ pub const CYCLE: &str = "cycle:";
 const NAMED_IN_CYCLE: usize = 100;
 
 /// The notices that should be open now, by tag. Each of `cycles` is its cards' numbers and titles.
-pub fn notices(setup: &Setup, ledger: &Ledger, cycles: &[Vec<(u64, String)>]) -> BTreeMap<String, Notice> {
+pub fn notices(
+    setup: &Setup,
+    ledger: &Ledger,
+    cycles: &[Vec<(u64, String)>],
+) -> BTreeMap<String, Notice> {
     const CLOSES_ITSELF: &str = "Beltline closes this issue when the problem is gone.";
     let mut notices = BTreeMap::new();
     if !setup.problems.is_empty() {
@@ -32,7 +36,8 @@ pub fn notices(setup: &Setup, ledger: &Ledger, cycles: &[Vec<(u64, String)>]) ->
     }
     for ring in cycles {
         let Some((first, _)) = ring.first() else { continue };
-        let name = |(number, title): &(u64, String)| format!("- #{number} {}\n", wording::code(title));
+        let name =
+            |(number, title): &(u64, String)| format!("- #{number} {}\n", wording::code(title));
         let names: String = ring.iter().take(NAMED_IN_CYCLE).map(name).collect();
         let text = format!(
             "These {} issues are blocked by each other, so none of them is released, nor any card that waits for one. Other cards go on.\n\n{names}\nRemove one of their blocked-by links. {CLOSES_ITSELF}",

@@ -217,7 +217,8 @@ impl<'a> Rules<'a> {
         let mut lines = self.lines(true)?;
         // Its work holds its files wherever the card has been put since.
         let worked = self.records.iter().rfind(|record| record.kind == Kind::Job);
-        let worked = worked.and_then(|it| self.setup.factory.as_ref()?.station(&it.line, &it.station));
+        let worked =
+            worked.and_then(|it| self.setup.factory.as_ref()?.station(&it.line, &it.station));
         if let Some(station) = worked.filter(|station| station.line.release.is_some())
             && (self.is_committing() || self.pull()?.is_some())
         {
@@ -247,9 +248,7 @@ impl<'a> Rules<'a> {
 
     fn awaits_blockers(&self) -> bool {
         let last = self.records.iter().rfind(|record| record.is_step());
-        let is_blocked = last.is_some_and(|last| {
-            last.blocker == Some(BlockerKind::Dependency)
-        });
+        let is_blocked = last.is_some_and(|last| last.blocker == Some(BlockerKind::Dependency));
         let mut steps = self.candidates().into_iter().flat_map(|at| at.station.steps());
         let is_at_wait = steps.any(|step| {
             matches!(step.worker(), Some(Worker::Wait(wait)) if wait.parts().iter().any(|part| part.keys().contains(&"dependencies")))
@@ -260,5 +259,10 @@ impl<'a> Rules<'a> {
 
 fn is_on_its_face(condition: &Condition) -> bool {
     condition.keys().iter().all(|key| ON_ITS_FACE.contains(key))
-        && condition.any.iter().flatten().chain(condition.not.as_deref()).all(|it| is_on_its_face(it))
+        && condition
+            .any
+            .iter()
+            .flatten()
+            .chain(condition.not.as_deref())
+            .all(|it| is_on_its_face(it))
 }

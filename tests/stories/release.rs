@@ -201,7 +201,8 @@ async fn a_cycle_is_reported_once_across_a_restart_and_holds_only_the_cards_behi
 #[tokio::test(start_paused = true)]
 async fn the_cap_holds_through_a_lagging_list_unclear_moves_and_restarts() {
     for seed in 0..4 {
-        let mut shop = Shop::open(&factory("from: Ready, to: Doing, cap: 2", &["column: Doing"])).await;
+        let mut shop =
+            Shop::open(&factory("from: Ready, to: Doing, cap: 2", &["column: Doing"])).await;
         let lag = std::time::Duration::from_secs(50);
         let faults = Faults {
             item_list_lags: 1.0,
@@ -219,7 +220,8 @@ async fn the_cap_holds_through_a_lagging_list_unclear_moves_and_restarts() {
                 shop.kill();
                 shop.start().await;
             }
-            let doing = Vec::from_iter(left.iter().copied().filter(|it| shop.column(*it) == "Doing"));
+            let doing =
+                Vec::from_iter(left.iter().copied().filter(|it| shop.column(*it) == "Doing"));
             assert!(doing.len() <= 2, "seed {seed}, round {round}");
             if let Some(card) = doing.first().filter(|_| round % 3 == 0) {
                 shop.world().close_issue(WRITER, *card).unwrap();

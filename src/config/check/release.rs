@@ -15,7 +15,8 @@ impl Check<'_> {
                 self.found.push(Problem::unknown(&name.span, "column", name, known));
             }
         }
-        if station(&release.from).is_some_and(|it| !it.steps().is_empty() || it.closes().is_some()) {
+        if station(&release.from).is_some_and(|it| !it.steps().is_empty() || it.closes().is_some())
+        {
             let help = "cards wait in `from`, so use a column with no worker and no `closes`";
             self.add(&release.from, "cards do not rest in this column", help);
         }

@@ -7,7 +7,7 @@ use crate::sandbox::world::{
     ADMIN, APP_BOT, APP_CLIENT_ID, APP_ID, APP_SLUG, AccountId, Installation, Level, State, node_id,
 };
 
-/// The published schemas give a closed list for an App's events, which lacks `projects_v2_item`.
+/// The published schemas give a closed list for an App's events, which lacks the newer ones.
 const EVENTS: &[&str] = &[
     "check_run",
     "issues",
@@ -130,7 +130,7 @@ pub fn repository_selection(installation: &Installation) -> &'static str {
 
 /// As REST shows it. Its description, unlike the webhooks', allows any event.
 pub fn installation(state: &State, installation: &Installation) -> Value {
-    let all = json!({ "events": ([EVENTS, &["projects_v2_item"]].concat()) });
+    let all = json!({ "events": ([EVENTS, &["projects_v2_item", "issue_dependencies", "sub_issues"]].concat()) });
     let events = state.registration().is_none().then_some(all);
     joined([installation_in_webhook(state, installation), events.into()])
 }
