@@ -69,7 +69,7 @@ enum Command {
     Tick(tick::Args),
     /// Say what a card is doing or waiting for, and what would unstick it
     Why(why::Args),
-    /// Turn a plan's files into cards, and compare them with the board
+    /// Show what would be released now, or turn a plan's files into cards
     Plan(plan::Args),
     /// Print the brief that a worker would get for a card
     #[cfg(unix)]
