@@ -1,13 +1,16 @@
 //! `beltline plan`: reads a plan's files, and turns them into cards.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde_json::json;
 
+use super::connection::Connection;
 use super::{print, printable};
 use crate::card::{Reported, RunResult};
 use crate::plan::{Options, Plan};
+use crate::reconcile::Settings;
 
 #[derive(clap::Args)]
 #[command(
@@ -32,6 +35,8 @@ enum Verb {
     Import(Box<super::import::Args>),
     /// Give the plan's remaining work as a job's result
     Cards(Cards),
+    /// Say where the status file and the board disagree
+    Status(Box<Status>),
 }
 
 #[derive(clap::Args)]
@@ -61,12 +66,36 @@ struct Cards {
     files: Options,
 }
 
+#[derive(clap::Args)]
+#[command(after_help = "Exits with 1 if a difference remains.
+
+Examples:
+  beltline plan status
+  beltline plan status --write
+  beltline plan status --repo acme/app --json")]
+struct Status {
+    /// Update the status file to what the board shows
+    #[arg(long)]
+    write: bool,
+    /// Print the differences as JSON
+    #[arg(long)]
+    json: bool,
+    /// The repository, where the App runs several factories
+    #[arg(long, value_name = "OWNER/NAME")]
+    repo: Option<String>,
+    #[command(flatten)]
+    files: Options,
+    #[command(flatten)]
+    connection: Connection,
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let Some(verb) = args.verb else { return super::release::run(*args.release).await };
     match verb {
         Verb::Check(args) => check(&args),
         Verb::Import(args) => super::import::run(*args).await,
         Verb::Cards(args) => cards(&args),
+        Verb::Status(args) => status(&args).await,
     }
 }
 
@@ -133,4 +162,43 @@ fn cards(args: &Cards) -> anyhow::Result<()> {
     }
     let text = printable(&text?);
     print(if args.json { &json } else { &text })
+}
+
+async fn status(args: &Status) -> anyhow::Result<()> {
+    let plan = read(&args.files, args.json)?;
+    let file = plan.status_file.as_ref().context(
+        "there is no sprint-status.yaml in _bmad-output/implementation-artifacts; name it with --status-file",
+    )?;
+    let app = args.connection.connect(Settings { dry_run: true, ..Settings::default() }).await?;
+    let differences = plan.differences(file, &app.standings(args.repo.as_deref()).await?);
+    let wanted = differences.iter().filter(|_| args.write);
+    let changes: BTreeMap<_, _> = wanted.filter_map(|it| Some((it.id, it.board?))).collect();
+    if !changes.is_empty() {
+        file.write(&plan, &changes)?;
+    }
+    let left = differences.len() - changes.len();
+    if args.json {
+        print(&format!("{}\n", json!({ "differences": differences, "written": changes.len() })))?;
+    } else {
+        for it in &differences {
+            let now = changes.get(&it.id).map(|status| format!("; changed to {status}"));
+            print(&printable(&format!(
+                "{}: {}{}\n",
+                it.place,
+                it.message,
+                now.unwrap_or_default()
+            )))?;
+        }
+        if left == 0 {
+            print("The status file and the board agree.\n")?;
+        }
+    }
+    let can_write = !args.write && differences.iter().any(|it| it.board.is_some());
+    anyhow::ensure!(
+        left == 0,
+        "the status file and the board disagree in {}{}",
+        count(left, "place", "places"),
+        if can_write { "; --write updates the file" } else { "" }
+    );
+    Ok(())
 }

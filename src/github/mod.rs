@@ -31,6 +31,7 @@ mod registration;
 mod relations;
 mod reviews;
 mod runs;
+mod standings;
 mod ticks;
 mod traffic;
 mod wire;

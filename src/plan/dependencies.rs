@@ -107,7 +107,7 @@ pub fn read(
         header.depends_on.iter().chain([&header.story]).map(|column| row.cell(*column))
     });
     let keeps_zeros = { id_cells }.any(|cell| is_decimal(cell) && cell.ends_with('0'));
-    for row in rows.iter().filter(|row| !row.cells[0].starts_with('#')) {
+    for row in rows.iter().filter(|row| !row.cells[0].starts_with('#') && row.cells[0] != "```") {
         let read = read_row(row, &header, stories, keeps_zeros, problems);
         let Some((id, depends_on, paths)) = read else { continue };
         if let Some(first) = places.get(&id) {

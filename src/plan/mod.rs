@@ -1,6 +1,7 @@
 //! A plan as BMAD writes it: epics and stories, their status, and a table of what depends on what.
 //! It is read whole or not at all, and each mistake is named with its file and line.
 
+mod board;
 mod dependencies;
 mod destination;
 mod epics;
@@ -18,6 +19,7 @@ use std::path::Path;
 use serde::Serialize;
 
 pub use destination::Target;
+pub use board::{Difference, Standing};
 pub use files::Options;
 pub use id::{Id, StoryId};
 pub use import::{Change, Import, Imported, Progress};

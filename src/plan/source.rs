@@ -62,6 +62,10 @@ impl Source {
         Place { file: self.name.clone(), line: Some(line) }
     }
 
+    pub fn has_changed(&self) -> bool {
+        !Self::read(Path::new(""), &self.path).is_ok_and(|now| now.text == self.text)
+    }
+
     /// Replaces the file in one step, so an interruption loses nothing.
     pub fn save(&self) -> io::Result<()> {
         let text = format!("{}{}", if self.marked.is_some() { "\u{feff}" } else { "" }, self.text);

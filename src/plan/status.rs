@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use anyhow::{Context, ensure};
+use regex::Regex;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::id::pattern;
 use super::problem::quoted;
 use super::{Id, Place, Plan, Problem, Source, Stories};
 use crate::config::Located;
@@ -33,7 +36,7 @@ impl Status {
         ("contexted", Self::InProgress),
     ];
 
-    fn parse(word: &str) -> Option<Self> {
+    pub(super) fn parse(word: &str) -> Option<Self> {
         let word = word.trim().to_lowercase().replace([' ', '_'], "-");
         Self::WORDS.iter().find(|(known, _)| *known == word).map(|(_, status)| *status)
     }
@@ -91,8 +94,10 @@ impl<'de> Visitor<'de> for Listed {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        static NEARLY: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^(?:[0-9]|[a-z]{1,6}[ _-]?[0-9]{1,3}[._-][0-9])"));
         while let Some(key) = map.next_key::<Located<String>>()? {
-            if Id::parse(&key).is_some() || key.trim().starts_with(|c: char| c.is_ascii_digit()) {
+            if Id::parse(&key).is_some() || NEARLY.is_match(key.trim()) {
                 self.0.push((key, map.next_value()?));
             } else {
                 map.next_value::<serde::de::IgnoredAny>()?;
@@ -127,6 +132,16 @@ impl StatusFile {
             with_snippet: false,
             budget: serde_saphyr::budget! { max_depth: 32, max_nodes: 100_000, },
         };
+        // An entry that has lost its indent is still valid YAML.
+        let outermost =
+            serde_saphyr::from_str_with_options::<Listed>(&source.text, options.clone());
+        for (key, _) in outermost.iter().flat_map(|it| &it.0) {
+            if Id::parse(key).is_some() {
+                let message = format!("{} is not under `development_status`", quoted(key));
+                problems
+                    .push(source.place(key.span.start).problem(message, "indent it with spaces"));
+            }
+        }
         let document = serde_saphyr::from_str_with_options::<Document>(&source.text, options);
         let document = document.map_err(|error| {
             let found = crate::config::Problem::from_yaml(&error, &source.text);
@@ -135,7 +150,7 @@ impl StatusFile {
                 _ => &found.message,
             };
             let help = "under `development_status:`, indent one line for each story with spaces, such as `1-2-sign-in: backlog`";
-            problems.push(source.place(found.span.start).problem(message, help));
+            problems.push(source.place(found.span.start).problem(message, found.help.as_deref().unwrap_or(help)));
         });
         let mut entries = BTreeMap::<Id, Entry>::new();
         for (key, value) in document.ok()?.development_status.0 {
@@ -187,6 +202,7 @@ impl StatusFile {
             Self::parse(self.source.with_text(text), &mut Vec::new()).with_context(unfit)?;
         let is_right = |id: &Id| after.status(*id) == changes.get(id).copied().or(self.status(*id));
         ensure!(self.entries.keys().chain(changes.keys()).all(is_right), unfit());
+        ensure!(!self.source.has_changed(), "{name} changed meanwhile; run this again");
         after.source.save().with_context(|| format!("cannot write {name}"))
     }
 

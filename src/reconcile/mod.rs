@@ -20,6 +20,7 @@ mod reading;
 mod setup;
 mod share;
 mod site;
+mod standings;
 mod stop;
 mod sweep;
 mod trail;

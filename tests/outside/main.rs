@@ -16,6 +16,7 @@ mod isolation;
 mod linters;
 mod model;
 mod operating;
+mod plan_files;
 mod scanner;
 #[path = "../stories/shop/mod.rs"]
 pub mod shop;

@@ -15,6 +15,7 @@ mod init;
 mod logs;
 mod operating;
 mod panel;
+mod plan_files;
 mod properties;
 mod pull_cards;
 mod release;
