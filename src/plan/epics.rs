@@ -180,7 +180,14 @@ fn sections_of(source: &Source, headings: &[Heading], problems: &mut Vec<Problem
         let Some((id, title)) = names[at] else {
             let has_criteria =
                 || CRITERIA.is_match(&source.text[heading.span.end..start_of(at + 1)]);
-            if is_near_miss(heading) || at >= story_ends && !sections.is_empty() && has_criteria() {
+            let is_like_story = |before: &Section| {
+                let (Id::Epic(epic) | Id::Story(StoryId { epic, .. })) = before.id;
+                StoryId::opening(&heading.text).is_some_and(|(id, _)| id.epic == epic)
+                    || has_criteria()
+            };
+            if is_near_miss(heading)
+                || at >= story_ends && sections.last().is_some_and(is_like_story)
+            {
                 let text = quoted(&source.text[heading.span.clone()]);
                 problems.push(place.problem(format!("{text} is nearly an epic or a story"), FORMS));
             }
