@@ -65,7 +65,7 @@ fn the_result_is_one_that_the_runner_takes_and_mistakes_make_it_fail() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_job_that_runs_plan_cards_files_the_plan() {
-    let station = "- { column: Plan, run: beltline plan cards, pass: Done, may: { file-cards: { into: [Todo], max: 10 } } }";
+    let station = "- { column: Plan, run: beltline plan cards, pass: Done, may: { link: true, file-cards: { into: [Todo], max: 10 } } }";
     let mut live = Live::new(&line(station)).await;
     for file in [EPICS, TABLE, STATUS] {
         let change = beltline::sandbox::world::TreeChange::file(file, sample(file));
