@@ -18,8 +18,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-pub use destination::Target;
 pub use board::{Difference, Standing};
+pub use destination::Target;
 pub use files::Options;
 pub use id::{Id, StoryId};
 pub use import::{Change, Import, Imported, Progress};
