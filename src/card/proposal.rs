@@ -17,7 +17,7 @@ pub struct NewCard {
     pub paths: Vec<String>,
     /// Each a key or `#12`.
     pub depends_on: Vec<String>,
-    /// The key of a card earlier in the list, whose sub-issue this becomes.
+    /// A key or `#12`: the card whose sub-issue this becomes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
 }
