@@ -27,7 +27,7 @@ pub(super) struct Backlog {
     /// Cards that wait before a committing step, each with its line.
     pub halted: BTreeMap<Arc<str>, String>,
     /// The cycles that hold a card, as numbers and titles; `None` until that is known.
-    pub cycles: Option<Vec<Vec<(u64, String)>>>,
+    pub cycles: Option<Vec<crate::rules::Ring>>,
     /// Counts the reads that were taken in, to tell which of two is the later.
     pub reads: u64,
 }

@@ -108,11 +108,17 @@ impl App {
         let state = &mut *site.state.lock();
         let mut rings = BTreeSet::new();
         for (line, release) in releases(&setup) {
-            let (plan, _) = state.backlog.plan(&setup, line, release);
+            let (plan, counted) = state.backlog.plan(&setup, line, release);
             let chosen = plan.release.iter().filter_map(|number| state.numbers.get(number));
             chosen.for_each(|id| self.queue_card(site, id.clone()));
-            let holds = |ring: &Vec<u64>| plan.held.iter().any(|it| it.1 == Held::Cycle(ring[0]));
-            rings.extend(plan.cycles.iter().filter(|ring| holds(ring)).cloned());
+            let holds = |ring: &Vec<u64>| {
+                ring.iter().any(|it| counted.contains(it))
+                    || plan.held.iter().any(|it| it.1 == Held::Cycle(ring[0]))
+            };
+            rings.extend(
+                plan.cycles.iter().filter(|ring| holds(ring)).map(|it| (it.clone(), false)),
+            );
+            rings.extend((!plan.jam.is_empty()).then_some((plan.jam, true)));
         }
         let backlog = &mut state.backlog;
         for (id, line) in std::mem::take(&mut backlog.halted) {
@@ -127,7 +133,11 @@ impl App {
             let entry = state.numbers.get(&number).and_then(|id| backlog.entries.get(id));
             (number, entry.map(|entry| entry.title.clone()).unwrap_or_default())
         };
-        let cycles = rings.into_iter().map(|ring| ring.into_iter().map(named).collect()).collect();
+        let ring = |(cards, through_cap): (Vec<u64>, bool)| crate::rules::Ring {
+            cards: cards.into_iter().map(named).collect(),
+            through_cap,
+        };
+        let cycles = rings.into_iter().map(ring).collect();
         if backlog.cycles.as_ref() != Some(&cycles) {
             backlog.cycles = Some(cycles);
             self.queue_in(site, SiteTask::Notices);

@@ -157,6 +157,8 @@ impl<'a> Rules<'a> {
         self.create(request)?;
         let mut errands = self.finishing(request)?;
         errands.extend(self.updating(request)?);
+        // An update may link or label a new card too, and that must be done before it gets its column.
+        errands.sort_by_key(|errand| matches!(errand.chore, Chore::Place { .. } | Chore::Move(_)));
         let done = self.card.facts.errands.get(&record.id());
         errands.retain(|errand| done.is_none_or(|done| !done.contains_key(&errand.name)));
         if errands.is_empty() {
@@ -192,6 +194,11 @@ impl<'a> Rules<'a> {
             vet_labels(may, &card.labels)?;
             self.vet_links(request, &card.depends_on)?;
             self.vet_links(request, card.parent.as_slice())?;
+            // A sub-issue makes its parent an epic, which no cap counts.
+            let parent = card.parent.as_deref().and_then(number_in);
+            require(parent.is_none_or(|parent| parent == self.card.number), || {
+                format!("The parent of {name} must be this card, or a filed one named by its key.")
+            })?;
         }
         vet_acyclic(request, "depends_on", |card| &card.depends_on)?;
         vet_acyclic(request, "parent", |card| card.parent.as_slice())

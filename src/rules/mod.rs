@@ -60,7 +60,7 @@ pub use action::{Action, Advance, Commit, Decision, Need, Wake, Write};
 pub use commands::command_key;
 pub use errand::{Chore, Errand, NewIssue, is_untouched};
 pub use log::first_error;
-pub use notices::{CYCLE, Notice, notices};
+pub use notices::{CYCLE, Notice, Ring, notices};
 pub use overlap::why_in_the_way;
 pub use own_pull::has_work;
 pub use preview::preview;

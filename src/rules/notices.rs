@@ -16,12 +16,17 @@ pub const CYCLE: &str = "cycle:";
 /// An issue's body holds no more.
 const NAMED_IN_CYCLE: usize = 100;
 
-/// The notices that should be open now, by tag. Each of `cycles` is its cards' numbers and titles.
-pub fn notices(
-    setup: &Setup,
-    ledger: &Ledger,
-    cycles: &[Vec<(u64, String)>],
-) -> BTreeMap<String, Notice> {
+/// Cards that wait for each other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ring {
+    /// Numbers and titles.
+    pub cards: Vec<(u64, String)>,
+    /// The last waits for a place under the cap, which the others fill.
+    pub through_cap: bool,
+}
+
+/// The notices that should be open now, by tag.
+pub fn notices(setup: &Setup, ledger: &Ledger, cycles: &[Ring]) -> BTreeMap<String, Notice> {
     const CLOSES_ITSELF: &str = "Beltline closes this issue when the problem is gone.";
     let mut notices = BTreeMap::new();
     if !setup.problems.is_empty() {
@@ -34,16 +39,26 @@ pub fn notices(
             Notice { title: "Beltline cannot run this factory".to_owned(), text },
         );
     }
-    for ring in cycles {
+    for Ring { cards: ring, through_cap } in cycles {
         let Some((first, _)) = ring.first() else { continue };
         let name =
             |(number, title): &(u64, String)| format!("- #{number} {}\n", wording::code(title));
         let names: String = ring.iter().take(NAMED_IN_CYCLE).map(name).collect();
-        let text = format!(
-            "These {} issues are blocked by each other, so none of them is released, nor any card that waits for one. Other cards go on.\n\n{names}\nRemove one of their blocked-by links. {CLOSES_ITSELF}",
-            ring.len()
-        );
-        let title = format!("Beltline found a cycle of dependencies at #{first}");
+        let (title, text) = match ring.last().filter(|_| *through_cap) {
+            Some((needed, _)) => (
+                format!("Beltline has no room to release #{needed}"),
+                format!(
+                    "Every card under the cap waits for a dependency, and #{needed}, which they need, waits for their place.\n\n{names}\nDrag it on yourself, or raise `release.cap`. {CLOSES_ITSELF}"
+                ),
+            ),
+            None => (
+                format!("Beltline found a cycle of dependencies at #{first}"),
+                format!(
+                    "These {} issues are blocked by each other, so none of them is released, nor any card that waits for one. Other cards go on.\n\n{names}\nRemove one of their blocked-by links. {CLOSES_ITSELF}",
+                    ring.len()
+                ),
+            ),
+        };
         notices.insert(format!("{CYCLE}{first}"), Notice { title, text });
     }
     let agents: BTreeSet<Option<&str>> =

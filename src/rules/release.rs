@@ -61,6 +61,8 @@ pub struct Plan {
     pub held: Vec<(u64, Held)>,
     /// Open cards that wait for each other, each ring in ascending order.
     pub cycles: Vec<Vec<u64>>,
+    /// If stalled cards fill the cap and one that they need has no other hindrance: those, then that one.
+    pub jam: Vec<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -127,6 +129,9 @@ pub fn plan(cards: &[Planned], policy: &Policy) -> Plan {
             graph.join(at, &mut joined);
         }
     }
+    let is_at_work =
+        |it: &Planned| it.progress == Progress::Counted && !it.is_epic && !it.is_stalled;
+    let is_jammed = room == 0 && !cards.iter().any(is_at_work);
     for at in ready {
         let card = &cards[at];
         let meets = |claims: &Claims| {
@@ -139,6 +144,10 @@ pub fn plan(cards: &[Planned], policy: &Policy) -> Plan {
         } else if let Some(other) = joined[0][at].or(joined[1][at]) {
             Held::Path(other)
         } else if room == 0 {
+            let counted = cards.iter().filter(|it| it.progress == Progress::Counted && !it.is_epic);
+            if is_jammed && needed[at].is_some() && plan.jam.is_empty() {
+                plan.jam = counted.map(|it| it.number).chain([card.number]).collect();
+            }
             Held::Cap
         } else if let Some((other, path)) =
             meets(&working).or_else(|| meets(&stalled).filter(|_| needed[at].is_none()))

@@ -350,3 +350,40 @@ fn check_refuses_a_release_that_could_not_work() {
         assert!(problems.to_string().contains(message), "{problems}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stalled_cards_owner_goes_first_or_else_people_are_told_that_it_has_no_room() {
+    for cap in [1, 2] {
+        let build = BUILD.replace("commit: true", "commit: true, link: true");
+        let shop =
+            Shop::open(&factory(&format!("from: Ready, to: Build, cap: {cap}"), &[&build])).await;
+        let [stuck, owner] = ready(&shop, ["a", "a"]);
+        shop.after("5s").await;
+        let blocker = json!({ "kind": "dependency", "missing": "An endpoint", "card": "#2" });
+        shop.hand_in(stuck, json!({ "outcome": "blocked", "blocker": blocker })).await;
+        shop.after("2m").await;
+        let is_told =
+            shop.notices().iter().any(|it| it.starts_with("Beltline has no room to release #2"));
+        assert_eq!(
+            (shop.column(owner).as_str(), is_told),
+            if cap == 1 { ("Ready", true) } else { ("Build", false) }
+        );
+    }
+}
+
+#[tokio::test]
+async fn plan_prints_what_would_be_released_and_why_the_rest_is_held() {
+    let live = crate::shop::live::Live::new(&capped(1)).await;
+    let [first, second, _] = ready(&live, ["a", "b", "c"]);
+    block(&live, first, second);
+    let print = async |more: &[&str]| {
+        let output = live.beltline(&["plan"]).args(more).output().await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let text = print(&[]).await;
+    println!("{text}");
+    assert!(["#1", "#2", "#3", "cap"].iter().all(|part| text.contains(part)), "{text}");
+    serde_json::from_str::<serde_json::Value>(&print(&["--json"]).await).unwrap();
+    assert_eq!(live.column(second), "Ready");
+}
