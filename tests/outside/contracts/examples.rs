@@ -54,7 +54,10 @@ async fn every_published_example_is_accepted_and_those_of_subscribed_events_are_
     }
     assert!(queued > 50, "only {queued} examples were queued");
     let examples = |name: &str| &published.iter().find(|it| it.name == name).unwrap().examples;
-    assert!(beltline::github::EVENTS.iter().all(|name| !examples(name).is_empty()));
+    let has_example = |name| published.iter().any(|it| it.name == name && !it.examples.is_empty());
+    let without = beltline::github::EVENTS.iter().copied().filter(|name| !has_example(*name));
+    // These are newer than the examples. `webhooks.rs` holds them to their schemas.
+    assert_eq!(Vec::from_iter(without), ["issue_dependencies", "sub_issues"]);
 
     let good = examples("issues")[0].get();
     assert!(deliver(&router, "another secret", "issues", good).await.starts_with("401"));
